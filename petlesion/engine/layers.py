@@ -3,12 +3,16 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
+from itertools import count
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from petlesion.engine import winograd
+from petlesion.engine import winograd, winograd_z
+
+# Of the table whose columns a norm sums. Longer rows leave the first-level cache, and longer columns round badly.
+_ROW_VALUES, _MOST_ROWS = 512, 16384
 
 
 def channels_last(values: Tensor) -> Tensor:
@@ -20,9 +24,12 @@ def layout(values: Tensor) -> torch.memory_format:
     return {4: torch.channels_last, 5: torch.channels_last_3d}.get(values.ndim, torch.contiguous_format)
 
 
-class Conv(nn.Module):
-    """A convolution without its bias, which the normalisation after it would subtract again."""
+def convolution(weight: Tensor, stride: Sequence[int], padding: Sequence[int]) -> nn.Module:
+    """Without a bias, which the normalisation after it would subtract again."""
+    return winograd_z.WinogradZ(weight) if winograd_z.is_faster(weight, stride) else Conv(weight, stride, padding)
 
+
+class Conv(nn.Module):
     def __init__(self, weight: Tensor, stride: Sequence[int], padding: Sequence[int]) -> None:
         super().__init__()
         self.weight, self.stride, self.padding = weight, list(stride), list(padding)
@@ -59,12 +66,15 @@ class InstanceNorm(nn.Module):
     def _normalise_in_place(self, sample: Tensor) -> None:
         """The CPU's channels-last group and batch norms add a channel's voxels one by one in fp32.
 
-        On a full-size tile that puts them off by a percent or more. So each x has statistics of its own, then pooled.
+        On a full-size tile that puts them off by a percent or more. So we pool the statistics of small, equal shares.
         """
-        rows = sample.movedim(1, -1).reshape(-1, sample.shape[-1] * sample.shape[1])
-        unused = torch.zeros(2, rows.shape[1])  # Running statistics in fp32 make the results fp32 too.
-        statistics = torch.batch_norm_update_stats(rows, unused[0], unused[1], 0.0)
-        means, variances = (values.view(-1, sample.shape[1]) for values in statistics)
+        channels, voxels = sample.shape[1], sample.shape[2:].numel()
+        lanes = next(n for n in range(math.ceil(_ROW_VALUES / channels), 0, -1) if voxels % n == 0)
+        rows = sample.movedim(1, -1).reshape(-1, lanes * channels)
+        parts = next(n for n in count(math.ceil(len(rows) / _MOST_ROWS)) if len(rows) % n == 0)
+        unused = torch.zeros(2, rows.shape[1]).unbind()  # Running statistics in fp32 make the results fp32 too.
+        statistics = (torch.batch_norm_update_stats(part, unused[0], unused[1], 0.0) for part in rows.chunk(parts))
+        means, variances = (torch.cat(values).view(-1, channels) for values in zip(*statistics, strict=True))
         mean, variance = means.mean(0), variances.mean(0) + means.var(0, correction=0)
         outputs = sample, torch.empty(0), torch.empty(0)
         torch.native_batch_norm(sample, self.weight, self.bias, mean, variance, False, 0.0, self.eps, out=outputs)

@@ -8,15 +8,16 @@ The transforms cost precision: the result is off by about 1e-5 of its size, wher
 from collections.abc import Iterator
 from functools import cache
 
-import numpy as np
 import torch
 from torch import Tensor
+
+from petlesion.engine.toom_cook import transforms
 
 _OUTPUTS, _INPUTS = 8, 10  # Of a patch, along z and along y.
 _POINTS = (0, 2 / 5, -2 / 5, 4 / 5, -4 / 5, 5 / 4, -5 / 4, 5 / 2, -5 / 2)  # With infinity. Chosen to round little.
 _BLOCK_ROWS = 2 * _OUTPUTS  # So that a block's products stay in the processor's cache.
 _LEAST_CHANNELS, _LEAST_VOXELS = 32, 16**3
-_MOST_THREADS = 8
+MOST_THREADS = 8
 
 
 def is_faster(features: Tensor, weight: Tensor) -> bool:
@@ -32,13 +33,13 @@ def is_faster(features: Tensor, weight: Tensor) -> bool:
         and features.shape[2:].numel() >= _LEAST_VOXELS
         and features.shape[2] % _OUTPUTS == features.shape[3] % _OUTPUTS == 0
         and torch.backends.cpu.get_cpu_capability() == "AVX2"
-        and torch.get_num_threads() <= _MOST_THREADS
+        and torch.get_num_threads() <= MOST_THREADS
     )
 
 
 def convolve(features: Tensor, weight: Tensor) -> Tensor:
     """With a padding of 1. The sizes along z and y must be multiples of 8."""
-    taps = _transforms()[0]
+    taps = transforms(_POINTS)[0]
     kernels = torch.kron(taps, taps) @ weight.permute(4, 2, 3, 1, 0).reshape(3, 9, -1)
     kernels = kernels.unflatten(2, (weight.shape[1], len(weight)))
     result = features.new_empty(len(features), *features.shape[2:], len(weight))
@@ -53,7 +54,7 @@ def convolve(features: Tensor, weight: Tensor) -> Tensor:
 def _blocks(volume: Tensor, kernels: Tensor, top: int, rows: int) -> Iterator[Tensor]:
     """Some rows of the result, eight slices at a time. They and `volume` are indexed [z, y, x, channel]."""
     (depth, _, width, channels), patches = volume.shape, rows // _OUTPUTS
-    (_, into_z, out_of_z), (into_y, out_of_y) = _transforms(), _side_by_side(patches)
+    (_, into_z, out_of_z), (into_y, out_of_y) = transforms(_POINTS), _side_by_side(patches)
     window = volume[:, max(top - 1, 0) : top + rows + 1].transpose(0, 1)
     block = volume.new_zeros((rows + 2, _INPUTS, width + 2, channels))
     inside = block[int(top == 0) :][: len(window), :, 1:-1]
@@ -78,21 +79,9 @@ def _each(matrix: Tensor, batch: Tensor, out: Tensor | None = None) -> Tensor:
 
 
 @cache
-def _transforms() -> tuple[Tensor, Tensor, Tensor]:
-    """For the taps, the inputs and the products: Toom-Cook's polynomial multiplication, transposed."""
-
-    def evaluation(terms: int) -> np.ndarray:
-        return np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
-
-    matrices = evaluation(3), np.linalg.inv(evaluation(_INPUTS)).T, evaluation(_OUTPUTS).T
-    taps, inputs, products = (torch.from_numpy(np.ascontiguousarray(matrix, np.float32)) for matrix in matrices)
-    return taps, inputs, products
-
-
-@cache
 def _side_by_side(patches: int) -> tuple[Tensor, Tensor]:
     """The input and product transforms of overlapping patches, with like terms of all patches together."""
-    _, inputs, products = _transforms()
+    _, inputs, products = transforms(_POINTS)
     into = torch.zeros(_INPUTS, patches, patches * _OUTPUTS + 2)
     out_of = torch.zeros(patches, _OUTPUTS, _INPUTS, patches)
     for patch in range(patches):

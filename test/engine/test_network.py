@@ -10,12 +10,15 @@ from torch import nn
 from torch.nn import functional
 
 from benchmarks.stock_folder import stock_network
-from petlesion.engine import winograd
-from petlesion.engine.device import HOST, Backend
+from petlesion.engine import winograd, winograd_z
+from petlesion.engine.device import HOST, Backend, cpu_has_bf16
 from petlesion.engine.joins import FusedJoin
-from petlesion.engine.layers import AveragePool, Conv, InstanceNorm, channels_last
+from petlesion.engine.layers import AveragePool, InstanceNorm, channels_last
 from petlesion.engine.network import skeleton, tune
+from petlesion.engine.toom_cook import transforms
 from test.helpers import PLAIN, TINY
+
+needs_bf16 = pytest.mark.skipif(not cpu_has_bf16(), reason="this CPU has no bf16")
 
 
 def error(result, exact):
@@ -32,6 +35,21 @@ def test_winograd_is_a_convolution(sizes, is_channels_last):
     assert error(result, functional.conv3d(features.double(), weight.double(), padding=1)) < 5e-5
 
 
+@settings(max_examples=40)
+@given(st.tuples(*[st.integers(1, most) for most in (2, 13, 5, 6, 4, 4)]), st.booleans())
+def test_winograd_along_z_is_a_convolution(sizes, is_channels_last):
+    batch, *shape, inputs, outputs = sizes
+    torch.manual_seed(0)
+    features, weight = torch.randn(batch, inputs, *shape), torch.randn(outputs, inputs, 3, 3, 3)
+    result = winograd_z.WinogradZ(weight)(channels_last(features) if is_channels_last else features)
+    assert error(result, functional.conv3d(features.double(), weight.double(), padding=1)) < 1e-5
+
+
+def test_bf16_holds_the_transforms_along_z_exactly():
+    for matrix in transforms(winograd_z.POINTS)[1:]:
+        assert torch.equal(matrix.bfloat16().float(), matrix)
+
+
 AXIS = st.tuples(st.integers(1, 5), st.sampled_from([1, 2, 3]), st.sampled_from([1, 3, 5]))
 
 
@@ -46,7 +64,7 @@ def test_the_fused_join_differs_from_stock_by_a_constant_a_channel(axes, has_bia
     conv = kinds[1](6, 3, kernel, padding=[size // 2 for size in kernel])
     low = torch.randn(2, 5, *sizes)
     skip = torch.randn_like(upsample(low))
-    result = FusedJoin(upsample, Conv(conv.weight, conv.stride, conv.padding))([skip, channels_last(low)])
+    result = FusedJoin(upsample, conv)([skip, channels_last(low)])
     difference = (result - conv(torch.cat((upsample(low), skip), 1))).transpose(0, 1).flatten(1)
     assert (difference.amax(1) - difference.amin(1)).max() < 1e-5
 
@@ -59,10 +77,11 @@ def test_average_pooling(stride):
 
 
 @pytest.mark.parametrize(("dtype", "most"), [(torch.float32, 1e-3), (torch.bfloat16, 3e-3)])
+@pytest.mark.parametrize("shape", [(128, 128, 128), (101, 127, 131)])
 @torch.inference_mode()
-def test_the_norm_of_a_full_size_tile_that_is_mostly_air(dtype, most):
+def test_the_norm_of_a_full_size_tile_that_is_mostly_air(dtype, most, shape):
     torch.manual_seed(0)
-    features = torch.randn(1, 8, 128, 128, 128) + 5
+    features = torch.randn(1, 8, *shape) + 5
     features[:, :, :, :96] = torch.randn(8, 1, 1, 1) + 5
     features = channels_last(features.to(dtype))
     exact = functional.instance_norm(features.double())
@@ -70,15 +89,25 @@ def test_the_norm_of_a_full_size_tile_that_is_mostly_air(dtype, most):
 
 
 @pytest.mark.parametrize("kind", ["plain", "residual"])
+@pytest.mark.parametrize(
+    ("capability", "method", "dtype", "most"),
+    [
+        ("AVX2", (winograd, "convolve"), torch.float32, 1e-4),
+        ("AVX512", (winograd_z.WinogradZ, "forward"), torch.float32, 1e-4),
+        pytest.param("AVX512", (winograd_z.WinogradZ, "forward"), torch.bfloat16, 0.025, marks=needs_bf16),
+    ],
+)
 @torch.inference_mode()
-def test_a_network_wide_enough_for_winograd(monkeypatch, kind):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+def test_a_network_wide_enough_for_winograd(monkeypatch, kind, capability, method, dtype, most):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    calls, convolve = [], winograd.convolve
-    monkeypatch.setattr(winograd, "convolve", lambda *arguments: calls.append(1) or convolve(*arguments))
-    config = replace(TINY, tile=(24, 24, 28), architecture=replace(PLAIN, kind=kind, features=(32, 32, 32)))
+    calls, convolve = [], getattr(*method)
+    monkeypatch.setattr(*method, lambda *arguments: calls.append(1) or convolve(*arguments))
+    config = replace(TINY, tile=(24, 24, 28), architecture=replace(PLAIN, kind=kind, features=(32, 64, 64)))
     stock = stock_network(config)
     tiles = torch.randn(2, config.inputs, *config.tile)
-    result = tune(skeleton(config), dict(stock.named_parameters()), Backend(HOST, torch.float32))(channels_last(tiles))
+    network = tune(skeleton(config), dict(stock.named_parameters()), Backend(HOST, dtype))
+    result = network(channels_last(tiles.to(dtype)))
     assert calls
-    assert error(result, stock.double()(tiles.double())) < 1e-4
+    assert error(result, stock.double()(tiles.double())) < most
