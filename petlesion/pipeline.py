@@ -117,7 +117,7 @@ class Run:
             refined = refine(mask, kept, scan.pet.array, refinement)
             image = scan.to_source_image(mask)
         with self.stopwatch.stage("measure"):
-            organs = prediction.organs() if options.organs is True else self._organs
+            organs = prediction.organs(components) if options.organs is True else self._organs
             measurements = measure_study(refined, scan.pet, organs)
         self._warn(overrun(options, self.stopwatch))
         return Result(

@@ -15,6 +15,8 @@ from petlesion.engine.ensemble import EnsembleRun, run_ensemble
 from petlesion.engine.export import Logits
 from petlesion.engine.passes import Progress
 from petlesion.engine.schedule import Outcome, Plan
+from petlesion.lesions.components import Component
+from petlesion.lesions.organs import fill_from_around
 from petlesion.models.bundle import Model
 from petlesion.models.manifest import Member
 from petlesion.options import Effort
@@ -53,12 +55,14 @@ class Prediction:
             blend += share * _on_scan_grid(self.scan, member, logits.lesion_probability())
         return blend
 
-    def organs(self) -> OrganMap | None:
+    def organs(self, lesions: Sequence[Component]) -> OrganMap | None:
         """From the first member that has classes besides the background and the lesion."""
         for member, logits in zip(self.members, self.logits, strict=True):
             if member.configuration.classes > 2:
                 names = {label: name for name, label in member.labels.items()}
-                return OrganMap(_on_scan_grid(self.scan, member, logits.other_labels()), names)
+                labels = _on_scan_grid(self.scan, member, logits.other_labels())
+                fill_from_around(labels, lesions, self.scan.pet.grid.spacing_zyx)
+                return OrganMap(labels, names)
         return None
 
     def shortfall(self) -> str | None:

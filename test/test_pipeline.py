@@ -14,6 +14,7 @@ from petlesion.models.bundle import Model
 from petlesion.models.importer import Source, import_bundle
 from petlesion.models.manifest import Postprocessing
 from petlesion.pipeline import identify_tracer
+from petlesion.training.labels import LABELS
 from petlesion.training.simulator import simulate
 from test.helpers import TINY, array, needs_data, phantom, random_state, real_scan
 
@@ -41,6 +42,15 @@ def test_each_tracer_reaches_its_own_ensemble(tmp_path, demo_model):
         told = petlesion.segment(*scan, model=tmp_path / "bundle", tracer=other)
         assert (told.tracer, told.decision.decided_by) == (other, "user")
         assert array(told.mask).any() == (other == "psma")
+
+
+def test_a_lesion_is_in_the_organ_around_it_not_in_one_as_hot(demo_model):
+    scans = [simulate("fdg", 5, lesions=count, field_mm=(250, 660)) for count in (8, 0)]
+    found = petlesion.segment(scans[0].pet.to_image(), scans[0].ct.to_image(), model=demo_model, effort="fast")
+    is_liver = scans[1].labels.array == LABELS["liver"]
+    expected = ["liver" if is_liver[part.index].mean() > 0.5 else "other" for part in found.measurements.components]
+    assert "liver" in expected and "other" in expected
+    assert [lesion.organ for lesion in found.lesions] == expected
 
 
 def test_two_ensembles_without_a_classifier_need_the_tracer(tmp_path):

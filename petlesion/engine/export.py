@@ -40,7 +40,7 @@ class Logits:
         return probability
 
     def other_labels(self) -> Tensor:
-        """The strongest class but the lesion, by nearest neighbour, so a lesion shows the organ it lies in."""
+        """The strongest class but the lesion, by nearest neighbour."""
         others = torch.tensor([c for c in range(self.config.classes) if c != self.config.lesion_label])
         slabs = self.values.split(_SLAB_SLICES, 1)
         labels = torch.cat([others.byte()[slab[others].max(0).indices.cpu()] for slab in slabs])
