@@ -37,7 +37,7 @@ def run_batch(
             write_sources(cohort, output)
             outcomes = _settled_earlier(cohort, job)
             waiting = [study for study in cohort.studies if study.id not in outcomes]
-            log.info("%d studies, of which %d are to do", len(cohort.studies), len(waiting))
+            log.info("Studies to do: %d of %d", len(waiting), len(cohort.studies))
             if waiting:
                 for name in (TABLE, INDEX):  # They would soon describe other results than the folders hold.
                     (output / name).unlink(missing_ok=True)

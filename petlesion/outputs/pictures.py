@@ -10,6 +10,7 @@ from PIL import Image
 
 from petlesion.lesions.components import Component
 from petlesion.lesions.measure import Lesion
+from petlesion.outputs.numbering import Box, place_numbers
 from petlesion.scans.scan import Scan
 
 _CT_WINDOW_HU = (-300, 400)
@@ -23,7 +24,7 @@ _SIDES = {0: ("R", "L"), 1: ("R", "L"), 2: ("P", "A")}
 class Mark:
     number: int
     outline: str  # An SVG path, in pixels.
-    label_mm: tuple[float, float]
+    box_mm: Box
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Picture:
     sides: tuple[str, str]
     top_suv: float
     marks: list[Mark]
+
+    def numbers(self, font_mm: float) -> dict[int, tuple[int, int]]:
+        return place_numbers({mark.number: mark.box_mm for mark in self.marks}, self.size_mm, font_mm)
 
 
 def _outline(pixels: np.ndarray) -> str:
@@ -57,8 +61,8 @@ def _picture(
     for number, voxels in shapes.items():
         rows, columns = np.delete(voxels, axis, axis=1).T
         pixels = np.column_stack([window[0].stop - 1 - rows, columns - window[1].start])
-        label_mm = round((pixels[:, 1].max() + 1) * column_mm + 3), round((pixels[:, 0].mean() + 0.5) * row_mm)
-        marks.append(Mark(number, _outline(pixels), label_mm))
+        (top, left), (bottom, right) = np.multiply((pixels.min(axis=0), pixels.max(axis=0) + 1), (row_mm, column_mm))
+        marks.append(Mark(number, _outline(pixels), (left, top, right, bottom)))
     size_mm = round(colours.shape[1] * column_mm, 2), round(len(colours) * row_mm, 2)
     return Picture(
         base64.b64encode(stream.getvalue()).decode(), size_mm, (column_mm, row_mm), _SIDES[axis], top_suv, marks
