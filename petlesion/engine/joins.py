@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from petlesion.engine.layers import channels_last, convolution
+from petlesion.engine.layers import Conv, channels_last
 
 # Below, the extra steps cost more than the arithmetic saved. Above, a pass gains under 1%, and loading takes
 # twice as long.
 _FUSED_CHANNELS = range(32, 129)
 
 
-def join(upsample: Any, conv: Any) -> nn.Module:
+def join(upsample: Any, conv: Conv) -> nn.Module:
     is_fused = conv.weight.is_cpu and upsample.out_channels in _FUSED_CHANNELS
     return FusedJoin(upsample, conv) if is_fused else Join(upsample, conv)
 
@@ -22,9 +22,9 @@ def join(upsample: Any, conv: Any) -> nn.Module:
 class Join(nn.Module):
     """Takes its inputs off the end of `stack`, so that each is freed as soon as it is used."""
 
-    def __init__(self, upsample: Any, conv: Any) -> None:
+    def __init__(self, upsample: Any, conv: Conv) -> None:
         super().__init__()
-        self.upsample, self.conv = upsample, convolution(conv.weight, conv.stride, conv.padding)
+        self.upsample, self.conv = upsample, conv
 
     def forward(self, stack: list[Tensor]) -> Tensor:
         return self.conv(torch.cat((self.upsample(stack.pop()), stack.pop()), 1))
@@ -37,10 +37,10 @@ class FusedJoin(nn.Module):
     convolution, with 55% of their multiplications. The joined tensor, the network's largest, is never made.
     """
 
-    def __init__(self, upsample: Any, conv: Any) -> None:
+    def __init__(self, upsample: Any, conv: Conv) -> None:
         super().__init__()
         for_upsampled, for_skip = conv.weight.tensor_split([upsample.out_channels], 1)
-        self.of_skip = convolution(channels_last(for_skip), conv.stride, conv.padding)
+        self.of_skip = Conv(channels_last(for_skip), conv.stride, conv.padding)
         self.stride, self.padding, self.kernel = upsample.stride, conv.padding, conv.weight.shape[2:]
         self.convolve, self.spread = {
             2: (functional.conv2d, functional.conv_transpose2d),

@@ -24,20 +24,18 @@ def layout(values: Tensor) -> torch.memory_format:
     return {4: torch.channels_last, 5: torch.channels_last_3d}.get(values.ndim, torch.contiguous_format)
 
 
-def convolution(weight: Tensor, stride: Sequence[int], padding: Sequence[int]) -> nn.Module:
-    """Without a bias, which the normalisation after it would subtract again."""
-    return winograd_z.WinogradZ(weight) if winograd_z.is_faster(weight, stride) else Conv(weight, stride, padding)
-
-
 class Conv(nn.Module):
+    """A convolution without its bias, which the normalisation after it would subtract again."""
+
     def __init__(self, weight: Tensor, stride: Sequence[int], padding: Sequence[int]) -> None:
         super().__init__()
         self.weight, self.stride, self.padding = weight, list(stride), list(padding)
 
     def forward(self, features: Tensor) -> Tensor:
         weight, stride, ones = self.weight, self.stride, [1] * len(self.stride)
-        if stride == ones and winograd.is_faster(features, weight):
-            return winograd.convolve(features, weight)
+        for method in (winograd, winograd_z):
+            if stride == ones and method.is_faster(features, weight):
+                return method.convolve(features, weight)
         if features.is_cpu and torch.backends.mkldnn.is_available():
             # Left to choose, torch passes oneDNN over for a single small tile, and is then seven times slower.
             return torch.mkldnn_convolution(features, weight, None, self.padding, stride, ones, 1)

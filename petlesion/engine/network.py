@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from petlesion.engine.device import Backend
 from petlesion.engine.joins import join
-from petlesion.engine.layers import AveragePool, Head, InstanceNorm, convolution, layout
+from petlesion.engine.layers import AveragePool, Conv, Head, InstanceNorm, layout
 from petlesion.engine.spec import Configuration
 
 
@@ -47,17 +47,13 @@ def tune(network: Any, weights: Mapping[str, Tensor], backend: Backend) -> nn.Mo
         # Always a copy: one tensor left in a mapped file would keep all of that file in memory.
         values = values.to(backend.device).to(dtype, copy=True, memory_format=layout(values))
         setattr(network.get_submodule(owner), attribute, nn.Parameter(values, requires_grad=False))
+    for block in [module for module in network.modules() if isinstance(module, ConvDropoutNormReLU)]:
+        block.all_modules[0] = Conv(block.conv.weight, block.conv.stride, block.conv.padding)
+        block.all_modules[1] = InstanceNorm(block.norm)
     for shortcut in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
         if isinstance(shortcut[0], nn.AvgPool2d | nn.AvgPool3d):
             shortcut[0] = AveragePool(shortcut[0])
     return _UNet(network).eval()
-
-
-def _layers(block: Any, upsample: Any = None) -> list[nn.Module]:
-    """Ours, for a block's convolution and norm and its activation, if it has one."""
-    conv, norm, *activation = block.all_modules
-    first = join(upsample, conv) if upsample else convolution(conv.weight, conv.stride, conv.padding)
-    return [first, InstanceNorm(norm), *activation]
 
 
 class _UNet(nn.Module):
@@ -66,12 +62,9 @@ class _UNet(nn.Module):
     def __init__(self, stock: Any) -> None:
         super().__init__()
         self.encoder, self.stages = stock.encoder, nn.ModuleList()
-        for block in [module for module in self.encoder.modules() if isinstance(module, ConvDropoutNormReLU)]:
-            block.all_modules = nn.Sequential(*_layers(block))
-            del block.conv  # A second name for the weights, which ours may hold in another form.
         for upsample, stage in zip(stock.decoder.transpconvs, stock.decoder.stages, strict=True):
-            others = (layer for block in stage.convs[1:] for layer in _layers(block))
-            self.stages.append(nn.Sequential(*_layers(stage.convs[0], upsample), *others))
+            first, *others = (layer for block in stage.convs for layer in block.all_modules)
+            self.stages.append(nn.Sequential(join(upsample, first), *others))
         self.head = Head(stock.decoder.seg_layers[-1])
 
     def forward(self, tiles: Tensor) -> Tensor:

@@ -17,23 +17,27 @@ _OUTPUTS, _INPUTS = 8, 10  # Of a patch, along z and along y.
 _POINTS = (0, 2 / 5, -2 / 5, 4 / 5, -4 / 5, 5 / 4, -5 / 4, 5 / 2, -5 / 2)  # With infinity. Chosen to round little.
 _BLOCK_ROWS = 2 * _OUTPUTS  # So that a block's products stay in the processor's cache.
 _LEAST_CHANNELS, _LEAST_VOXELS = 32, 16**3
-MOST_THREADS = 8
+_MOST_THREADS = 8
 
 
-def is_faster(features: Tensor, weight: Tensor) -> bool:
-    """Whether this beats oneDNN's direct convolution, for a stride of 1.
-
-    It trades arithmetic for memory traffic in small steps, so it is kept from wider vectors and from many cores.
-    """
+def may_pay(features: Tensor, weight: Tensor) -> bool:
+    """Winograd's method trades arithmetic for memory traffic in small steps, so it is kept from many cores."""
     return (
         features.is_cpu
-        and features.dtype == torch.float32
         and weight.shape[2:] == (3, 3, 3)
         and min(weight.shape[:2]) >= _LEAST_CHANNELS
         and features.shape[2:].numel() >= _LEAST_VOXELS
+        and torch.get_num_threads() <= _MOST_THREADS
+    )
+
+
+def is_faster(features: Tensor, weight: Tensor) -> bool:
+    """Whether this beats oneDNN's direct convolution, for a stride of 1. With wider vectors it does not."""
+    return (
+        may_pay(features, weight)
+        and features.dtype == torch.float32
         and features.shape[2] % _OUTPUTS == features.shape[3] % _OUTPUTS == 0
         and torch.backends.cpu.get_cpu_capability() == "AVX2"
-        and torch.get_num_threads() <= MOST_THREADS
     )
 
 

@@ -1,63 +1,88 @@
 """A 3 x 3 x 3 convolution as six 3 x 3 ones for every four slices, where the direct way takes twelve.
 
-This is Winograd's method along z alone. It rounds little enough for bf16, and its transforms are products with
-whole slices, which AVX-512 can keep up with.
+This is Winograd's method along z alone. It rounds little enough for bf16, and its transforms only add up whole
+slices, which keeps pace with AVX-512.
 """
 
-from collections.abc import Sequence
+import math
+from functools import cache
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn import functional
 
+from petlesion.engine import winograd
 from petlesion.engine.toom_cook import transforms
-from petlesion.engine.winograd import MOST_THREADS
 
 POINTS = (0, 5 / 8, -5 / 8, 3 / 2, -3 / 2)
 _OUTPUTS, _INPUTS = 4, 6  # Slices, of a patch.
-# Below, the transforms cost what is saved. Above, the grids are tiny and the weights, which double, are most of all.
-_CHANNELS = range(64, 257)
+_SLAB_BYTES = 2**24  # Of the terms made at a time. More gains little speed, and leaves holes in the heap.
 
 
-def is_faster(weight: Tensor, stride: Sequence[int]) -> bool:
-    """Whether this beats oneDNN's direct convolution. AMX multiplies bf16 too fast for it to."""
+def is_faster(features: Tensor, weight: Tensor) -> bool:
+    """Whether this beats oneDNN's direct convolution, for a stride of 1. AMX leaves too little arithmetic to save."""
     return (
-        weight.is_cpu
-        and weight.shape[2:] == (3, 3, 3)
-        and max(stride) == 1
-        and min(weight.shape[:2]) in _CHANNELS
+        winograd.may_pay(features, weight)
         and torch.backends.mkldnn.is_available()
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and not (weight.dtype == torch.bfloat16 and torch.cpu._is_amx_tile_supported())
-        and torch.get_num_threads() <= MOST_THREADS
+        and not (features.dtype == torch.bfloat16 and torch.cpu._is_amx_tile_supported())
     )
 
 
-class WinogradZ(nn.Module):
-    """With a stride and a padding of 1, and no bias."""
+def convolve(features: Tensor, weight: Tensor) -> Tensor:
+    """With a padding of 1."""
+    by_tap = weight.permute(2, 0, 3, 4, 1).to(torch.float32, memory_format=torch.contiguous_format)
+    kernels = torch.tensordot(transforms(POINTS)[0], by_tap, 1).to(weight.dtype)
+    depth, height, width = features.shape[2:]
+    patches = math.ceil(_SLAB_BYTES / (_INPUTS * features[0, :, 0].nbytes))
+    slabs = _slabs(depth, height, patches, features.dtype)
+    result = features.new_empty(len(features), depth, height, width, len(weight))
+    for volume, filtered in zip(features.movedim(1, -1).contiguous(), result, strict=True):
+        for (into, out_of), slab in zip(slabs, filtered.split(patches * _OUTPUTS), strict=True):
+            slab.copy_(out_of(torch.cat([*map(_convolve_slices, into(volume).chunk(_INPUTS), kernels)])))
+    return result.movedim(-1, 1)
 
-    def __init__(self, weight: Tensor) -> None:
-        super().__init__()
-        taps, inputs, products = transforms(POINTS)
-        self.into, self.out_of = inputs.to(weight.dtype), products.to(weight.dtype)
-        by_tap = weight.permute(2, 0, 3, 4, 1).to(torch.float32, memory_format=torch.contiguous_format)
-        self.kernels = torch.tensordot(taps, by_tap, 1).to(weight.dtype).movedim(-1, 2)
 
-    def forward(self, features: Tensor) -> Tensor:
-        result = features.new_empty(len(features), *features.shape[2:], self.kernels.shape[1])
-        for volume, filtered in zip(features.movedim(1, -1), result, strict=True):
-            terms = [
-                torch.mkldnn_convolution(term, kernel, None, [1, 1], [1, 1], [1, 1], 1).movedim(1, -1).flatten(1)
-                for term, kernel in zip(self._transformed(volume), self.kernels, strict=True)
-            ]
-            for slices, *products in zip(filtered.flatten(1).split(_OUTPUTS), *terms, strict=True):
-                torch.mm(self.out_of[: len(slices)], torch.stack(products), out=slices)
-        return result.movedim(-1, 1)
+def _convolve_slices(slices: Tensor, kernel: Tensor) -> Tensor:
+    """Both have their channels last."""
+    ones = [1, 1]
+    return torch.mkldnn_convolution(slices.movedim(-1, 1), kernel.movedim(-1, 1), None, ones, ones, ones, 1).movedim(
+        1, -1
+    )
 
-    def _transformed(self, volume: Tensor) -> Tensor:
-        """From [z, y, x, channel] to [term, patch, channel, y, x]. The padding's columns are left out of a product."""
-        fronts = range(0, len(volume), _OUTPUTS)
-        terms = volume.new_empty(_INPUTS, len(fronts), *volume.shape[1:])
-        for front, patch in zip(fronts, terms.flatten(2).unbind(1), strict=True):
-            slices = volume[max(front - 1, 0) : front + _OUTPUTS + 1].flatten(1)
-            torch.mm(self.into[:, int(front == 0) :][:, : len(slices)], slices, out=patch)
-        return terms.movedim(-1, 2)
+
+class _SliceMixer:
+    """A sparse matrix times a stack of slices, [z, y, x, channel].
+
+    As embedding bags of the slices' rows, which sum in fp32 and take a quarter of a matrix product's time.
+    """
+
+    def __init__(self, matrix: Tensor, height: int, dtype: torch.dtype) -> None:
+        bags = [(row.nonzero().T * height + torch.arange(height)[:, None], row[row != 0]) for row in matrix]
+        self.rows = torch.cat([rows.flatten() for rows, _ in bags])
+        self.factors = torch.cat([factors.repeat(height) for _, factors in bags]).to(dtype)
+        sizes = matrix.count_nonzero(1).repeat_interleave(height)
+        self.starts = sizes.cumsum(0) - sizes
+
+    def __call__(self, slices: Tensor) -> Tensor:
+        table = slices.flatten(0, 1).flatten(1)
+        sums = functional.embedding_bag(self.rows, table, self.starts, mode="sum", per_sample_weights=self.factors)
+        return sums.view(-1, *slices.shape[1:])
+
+
+@cache
+def _slabs(depth: int, height: int, patches: int, dtype: torch.dtype) -> list[tuple[_SliceMixer, _SliceMixer]]:
+    """For each run of `patches`: from the volume to its terms, like ones together, and from their products back."""
+    _, inputs, products = transforms(POINTS)
+    count = math.ceil(depth / _OUTPUTS)
+    into, out_of = torch.zeros(_INPUTS, count, count * _OUTPUTS + 2), torch.zeros(count * _OUTPUTS, _INPUTS, count)
+    for patch in range(count):
+        into[:, patch, patch * _OUTPUTS :][:, :_INPUTS] = inputs
+        out_of[patch * _OUTPUTS :, :, patch][:_OUTPUTS] = products
+    return [
+        (
+            _SliceMixer(into[:, first : first + patches, 1 : depth + 1].flatten(0, 1), height, dtype),
+            _SliceMixer(rows[:, :, first : first + patches].flatten(1), height, dtype),
+        )
+        for first, rows in zip(range(0, count, patches), out_of[:depth].split(patches * _OUTPUTS), strict=True)
+    ]

@@ -1,6 +1,7 @@
 """The tuned layers beside torch's own in fp64, at sizes where rounding and blocking show."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -13,7 +14,7 @@ from benchmarks.stock_folder import stock_network
 from petlesion.engine import winograd, winograd_z
 from petlesion.engine.device import HOST, Backend, cpu_has_bf16
 from petlesion.engine.joins import FusedJoin
-from petlesion.engine.layers import AveragePool, InstanceNorm, channels_last
+from petlesion.engine.layers import AveragePool, Conv, InstanceNorm, channels_last
 from petlesion.engine.network import skeleton, tune
 from petlesion.engine.toom_cook import transforms
 from test.helpers import PLAIN, TINY
@@ -36,12 +37,13 @@ def test_winograd_is_a_convolution(sizes, is_channels_last):
 
 
 @settings(max_examples=40)
-@given(st.tuples(*[st.integers(1, most) for most in (2, 13, 5, 6, 4, 4)]), st.booleans())
-def test_winograd_along_z_is_a_convolution(sizes, is_channels_last):
+@given(st.tuples(*[st.integers(1, most) for most in (2, 19, 5, 6, 4, 4)]), st.booleans(), st.integers(1, 5000))
+def test_winograd_along_z_is_a_convolution(sizes, is_channels_last, slab_bytes):
     batch, *shape, inputs, outputs = sizes
     torch.manual_seed(0)
     features, weight = torch.randn(batch, inputs, *shape), torch.randn(outputs, inputs, 3, 3, 3)
-    result = winograd_z.WinogradZ(weight)(channels_last(features) if is_channels_last else features)
+    with patch.object(winograd_z, "_SLAB_BYTES", slab_bytes):
+        result = winograd_z.convolve(channels_last(features) if is_channels_last else features, weight)
     assert error(result, functional.conv3d(features.double(), weight.double(), padding=1)) < 1e-5
 
 
@@ -64,7 +66,7 @@ def test_the_fused_join_differs_from_stock_by_a_constant_a_channel(axes, has_bia
     conv = kinds[1](6, 3, kernel, padding=[size // 2 for size in kernel])
     low = torch.randn(2, 5, *sizes)
     skip = torch.randn_like(upsample(low))
-    result = FusedJoin(upsample, conv)([skip, channels_last(low)])
+    result = FusedJoin(upsample, Conv(conv.weight, conv.stride, conv.padding))([skip, channels_last(low)])
     difference = (result - conv(torch.cat((upsample(low), skip), 1))).transpose(0, 1).flatten(1)
     assert (difference.amax(1) - difference.amin(1)).max() < 1e-5
 
@@ -92,9 +94,9 @@ def test_the_norm_of_a_full_size_tile_that_is_mostly_air(dtype, most, shape):
 @pytest.mark.parametrize(
     ("capability", "method", "dtype", "most"),
     [
-        ("AVX2", (winograd, "convolve"), torch.float32, 1e-4),
-        ("AVX512", (winograd_z.WinogradZ, "forward"), torch.float32, 1e-4),
-        pytest.param("AVX512", (winograd_z.WinogradZ, "forward"), torch.bfloat16, 0.025, marks=needs_bf16),
+        ("AVX2", winograd, torch.float32, 1e-4),
+        ("AVX512", winograd_z, torch.float32, 1e-4),
+        pytest.param("AVX512", winograd_z, torch.bfloat16, 0.025, marks=needs_bf16),
     ],
 )
 @torch.inference_mode()
@@ -102,9 +104,9 @@ def test_a_network_wide_enough_for_winograd(monkeypatch, kind, capability, metho
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
     monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    calls, convolve = [], getattr(*method)
-    monkeypatch.setattr(*method, lambda *arguments: calls.append(1) or convolve(*arguments))
-    config = replace(TINY, tile=(24, 24, 28), architecture=replace(PLAIN, kind=kind, features=(32, 64, 64)))
+    calls, convolve = [], method.convolve
+    monkeypatch.setattr(method, "convolve", lambda *arguments: calls.append(1) or convolve(*arguments))
+    config = replace(TINY, tile=(24, 24, 28), architecture=replace(PLAIN, kind=kind, features=(32, 32, 32)))
     stock = stock_network(config)
     tiles = torch.randn(2, config.inputs, *config.tile)
     network = tune(skeleton(config), dict(stock.named_parameters()), Backend(HOST, dtype))
