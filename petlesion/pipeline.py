@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 # Kept back from a time limit for post-processing, writing and leaving the process.
 _RESERVE_SECONDS = 3.0
 _RESERVE_SECONDS_PER_VOXEL = 5e-8
+_RESERVE_SECONDS_PER_PROBABILITY = 3e-8  # Unlike a mask, these are made for every voxel.
 
 
 @dataclass
@@ -87,7 +88,9 @@ class Run:
             raise InputError(f"The model {name} needs a CT; give one, or a model for the PET alone, such as lion.")
         if not isinstance(self.options.organs, bool):  # Read now, so that a bad file costs no inference.
             self._organs = read_organ_map(self.options.organs, scan.pet.grid, self.options.organ_names)
-        reserve = _RESERVE_SECONDS + _RESERVE_SECONDS_PER_VOXEL * scan.pet.array.size
+        maps = len(members) * (self.options.probability + (len(members) > 1))  # A blend's mask is made from them.
+        per_voxel = _RESERVE_SECONDS_PER_VOXEL + maps * _RESERVE_SECONDS_PER_PROBABILITY
+        reserve = _RESERVE_SECONDS + per_voxel * scan.pet.array.size
         log.info("Running %s on %s in %s", name, self.backend.device, self.backend.precision)
         prediction = predict(
             scan,
