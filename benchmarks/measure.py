@@ -50,12 +50,14 @@ def _gpu_samples(wanted: bool) -> Iterator[list[int]]:
             samples += map(int, sampler.communicate()[0].split())
 
 
-def measure(arguments: Sequence[object], environment: Mapping[str, str] = {}, *, gpu: bool = False) -> Measurement:
-    """Run Python with these arguments from the repository's root."""
+def measure(
+    arguments: Sequence[object], environment: Mapping[str, str] = {}, *, gpu: bool = False, folder: Path = ROOT
+) -> Measurement:
+    """Run Python with these arguments."""
     command = [sys.executable, "-S", "-c", _WRAPPER, sys.executable, *map(str, arguments)]
     with _gpu_samples(gpu) as samples:
         begun = time.monotonic()
-        done = subprocess.run(command, cwd=ROOT, env={**os.environ, **environment}, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=folder, env={**os.environ, **environment}, capture_output=True, text=True)
         seconds = time.monotonic() - begun
     if done.returncode:
         raise SystemExit(f"{arguments} failed:\n{done.stdout}{done.stderr}")
