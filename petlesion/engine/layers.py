@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
 from itertools import count
 from typing import Any
 
@@ -66,16 +66,25 @@ class InstanceNorm(nn.Module):
 
         On a full-size tile that puts them off by a percent or more. So we pool the statistics of small, equal shares.
         """
-        channels, voxels = sample.shape[1], sample.shape[2:].numel()
-        lanes = next(n for n in range(math.ceil(_ROW_VALUES / channels), 0, -1) if voxels % n == 0)
-        rows = sample.movedim(1, -1).reshape(-1, lanes * channels)
-        parts = next(n for n in count(math.ceil(len(rows) / _MOST_ROWS)) if len(rows) % n == 0)
-        unused = torch.zeros(2, rows.shape[1]).unbind()  # Running statistics in fp32 make the results fp32 too.
-        statistics = (torch.batch_norm_update_stats(part, unused[0], unused[1], 0.0) for part in rows.chunk(parts))
-        means, variances = (torch.cat(values).view(-1, channels) for values in zip(*statistics, strict=True))
-        mean, variance = means.mean(0), variances.mean(0) + means.var(0, correction=0)
+        channels = sample.shape[1]
+        tables = sample.movedim(1, -1).reshape(_tables(channels, sample.shape[2:].numel()))
+        unused = torch.zeros(tables.shape[2])  # Running statistics in fp32 make the results fp32 too.
+        statistics = [torch.batch_norm_update_stats(table, unused, unused, 0.0) for table in tables.unbind()]
+        pooled = statistics[0] if len(statistics) == 1 else map(torch.cat, zip(*statistics, strict=True))
+        means, variances = (values.view(-1, channels) for values in pooled)
+        spread, mean = torch.var_mean(means, 0, correction=0)
+        variance = variances.mean(0).add_(spread)
         outputs = sample, torch.empty(0), torch.empty(0)
         torch.native_batch_norm(sample, self.weight, self.bias, mean, variance, False, 0.0, self.eps, out=outputs)
+
+
+@cache
+def _tables(channels: int, voxels: int) -> tuple[int, int, int]:
+    """The number, rows and columns of equal tables that hold these values, with one channel to a column."""
+    lanes = next(n for n in range(math.ceil(_ROW_VALUES / channels), 0, -1) if voxels % n == 0)
+    rows = voxels // lanes
+    tables = next(n for n in count(math.ceil(rows / _MOST_ROWS)) if rows % n == 0)
+    return tables, rows // tables, lanes * channels
 
 
 class AveragePool(nn.Module):
