@@ -11,7 +11,8 @@ from petlesion.spreadsheets import write_table
 SYSTEMS = ("joint", "resunet-fullres", "unet-2d", "unet-3d", "resunet-lowres", "cascade")
 
 
-def main(folder: Path) -> None:
+def split_patients(folder: Path) -> list[Path]:
+    """Write train.csv, test.csv and truth/, and return the held-out cases."""
     cases = sorted((DATA / "sarcoma").iterdir())
     held_out = cases[2::3]
     (folder / "truth").mkdir(parents=True, exist_ok=True)
@@ -20,7 +21,11 @@ def main(folder: Path) -> None:
         write_table(folder / f"{name}.csv", ("id", "pet", "ct", "mask"), rows)
     for case in held_out:
         shutil.copyfile(case / "mask.nii.gz", folder / "truth" / f"{case.name}.nii.gz")
+    return held_out
 
+
+def main(folder: Path) -> None:
+    split_patients(folder)
     evaluate: list[object] = ["-m", "petlesion", "evaluate", "--truth", folder / "truth", "-o", folder / "scores"]
     for system in SYSTEMS:  # They share one work folder, so each network is trained once.
         bundle = folder / "bundles" / system
