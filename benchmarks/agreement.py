@@ -33,9 +33,9 @@ def main(folder: Path, scratch: Path) -> None:
     write_member(scratch / "stock", model.folder, member)
     scores: dict[str, list[float]] = {}
     for case in held_out:
-        scan = [sitk.ReadImage(case / f"{kind}.nii.gz") for kind in ("pet", "ct")]
-        theirs = stock_mask(scratch / "stock", *scan, member.configuration.channels)
-        for ours in (petlesion.segment(*scan, model=model, precision=precision) for precision in ("auto", "fp32")):
+        pet, ct = (sitk.ReadImage(case / f"{kind}.nii.gz") for kind in ("pet", "ct"))
+        theirs = stock_mask(scratch / "stock", pet, ct, member.configuration.channels)
+        for ours in (petlesion.segment(pet, ct, model=model, precision=precision) for precision in ("auto", "fp32")):
             scores.setdefault(ours.precision, []).append(dice(ours.mask, theirs))
     for precision, values in scores.items():
         print(f"{precision}: mean Dice {np.mean(values):.4f}, at least {min(values):.4f}")
