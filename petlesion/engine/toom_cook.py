@@ -23,3 +23,15 @@ def transforms(points: tuple[float, ...]) -> tuple[Tensor, Tensor, Tensor]:
     matrices = evaluation(3) / np.c_[divisors], polynomials, evaluation(len(points) - 1).T
     taps, inputs, products = (torch.from_numpy(np.ascontiguousarray(matrix, np.float32)) for matrix in matrices)
     return taps, inputs, products
+
+
+@cache
+def side_by_side(points: tuple[float, ...], patches: int) -> tuple[Tensor, Tensor]:
+    """The input and product transforms of overlapping patches: [term, patch, input] and [output, term, patch]."""
+    _, inputs, products = transforms(points)
+    outputs, terms = products.shape
+    into, out_of = torch.zeros(terms, patches, patches * outputs + 2), torch.zeros(patches, outputs, terms, patches)
+    for patch in range(patches):
+        into[:, patch, patch * outputs :][:, :terms] = inputs
+        out_of[patch, :, :, patch] = products
+    return into, out_of.flatten(0, 1)

@@ -6,12 +6,11 @@ The transforms cost precision: the result is off by about 1e-5 of its size, wher
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 import torch
 from torch import Tensor
 
-from petlesion.engine.toom_cook import transforms
+from petlesion.engine.toom_cook import side_by_side, transforms
 
 _OUTPUTS, _INPUTS = 8, 10  # Of a patch, along z and along y.
 _POINTS = (0, 2 / 5, -2 / 5, 4 / 5, -4 / 5, 5 / 4, -5 / 4, 5 / 2, -5 / 2)  # With infinity. Chosen to round little.
@@ -58,7 +57,8 @@ def convolve(features: Tensor, weight: Tensor) -> Tensor:
 def _blocks(volume: Tensor, kernels: Tensor, top: int, rows: int) -> Iterator[Tensor]:
     """Some rows of the result, eight slices at a time. They and `volume` are indexed [z, y, x, channel]."""
     (depth, _, width, channels), patches = volume.shape, rows // _OUTPUTS
-    (_, into_z, out_of_z), (into_y, out_of_y) = transforms(_POINTS), _side_by_side(patches)
+    (_, into_z, out_of_z), (into_y, out_of_y) = transforms(_POINTS), side_by_side(_POINTS, patches)
+    into_y, out_of_y = into_y.flatten(0, 1), out_of_y.flatten(1)  # Like terms of all patches together.
     window = volume[:, max(top - 1, 0) : top + rows + 1].transpose(0, 1)
     block = volume.new_zeros((rows + 2, _INPUTS, width + 2, channels))
     inside = block[int(top == 0) :][: len(window), :, 1:-1]
@@ -80,15 +80,3 @@ def _blocks(volume: Tensor, kernels: Tensor, top: int, rows: int) -> Iterator[Te
 
 def _each(matrix: Tensor, batch: Tensor, out: Tensor | None = None) -> Tensor:
     return torch.bmm(matrix.expand(len(batch), -1, -1), batch, out=out)
-
-
-@cache
-def _side_by_side(patches: int) -> tuple[Tensor, Tensor]:
-    """The input and product transforms of overlapping patches, with like terms of all patches together."""
-    _, inputs, products = transforms(_POINTS)
-    into = torch.zeros(_INPUTS, patches, patches * _OUTPUTS + 2)
-    out_of = torch.zeros(patches, _OUTPUTS, _INPUTS, patches)
-    for patch in range(patches):
-        into[:, patch, patch * _OUTPUTS :][:, :_INPUTS] = inputs
-        out_of[patch, :, :, patch] = products
-    return into.flatten(0, 1), out_of.view(patches * _OUTPUTS, -1)

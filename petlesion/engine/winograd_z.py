@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from petlesion.engine import winograd
-from petlesion.engine.toom_cook import transforms
+from petlesion.engine.toom_cook import side_by_side, transforms
 
 POINTS = (0, 5 / 8, -5 / 8, 3 / 2, -3 / 2)
 _OUTPUTS, _INPUTS = 4, 6  # Slices, of a patch.
@@ -45,10 +45,8 @@ def convolve(features: Tensor, weight: Tensor) -> Tensor:
 
 def _convolve_slices(slices: Tensor, kernel: Tensor) -> Tensor:
     """Both have their channels last."""
-    ones = [1, 1]
-    return torch.mkldnn_convolution(slices.movedim(-1, 1), kernel.movedim(-1, 1), None, ones, ones, ones, 1).movedim(
-        1, -1
-    )
+    slices, kernel, ones = slices.movedim(-1, 1), kernel.movedim(-1, 1), [1, 1]
+    return torch.mkldnn_convolution(slices, kernel, None, ones, ones, ones, 1).movedim(1, -1)
 
 
 class _SliceMixer:
@@ -73,12 +71,8 @@ class _SliceMixer:
 @cache
 def _slabs(depth: int, height: int, patches: int, dtype: torch.dtype) -> list[tuple[_SliceMixer, _SliceMixer]]:
     """For each run of `patches`: from the volume to its terms, like ones together, and from their products back."""
-    _, inputs, products = transforms(POINTS)
     count = math.ceil(depth / _OUTPUTS)
-    into, out_of = torch.zeros(_INPUTS, count, count * _OUTPUTS + 2), torch.zeros(count * _OUTPUTS, _INPUTS, count)
-    for patch in range(count):
-        into[:, patch, patch * _OUTPUTS :][:, :_INPUTS] = inputs
-        out_of[patch * _OUTPUTS :, :, patch][:_OUTPUTS] = products
+    into, out_of = side_by_side(POINTS, count)
     return [
         (
             _SliceMixer(into[:, first : first + patches, 1 : depth + 1].flatten(0, 1), height, dtype),
