@@ -17,8 +17,9 @@ from test.stand_in import DEVICE, StandIn
 
 
 def random_bundle(folder, config):
-    source = Source(random_results(folder / "results", config), config.channels, config.crop_suv)
-    import_bundle(folder / "bundle", {"both": [replace(source, lesion_label=config.lesion_label)]})
+    results = random_results(folder / "results", config)
+    source = Source(results, config.channels, config.crop_suv, lesion_label=config.lesion_label)
+    import_bundle(folder / "bundle", {"both": [source]})
     return folder / "bundle"
 
 
