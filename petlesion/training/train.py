@@ -1,8 +1,9 @@
 """From cases to a bundle, in steps that each run alone and are skipped once finished."""
 
 import logging
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -160,9 +161,8 @@ class Training:
         if unfinished := [fold for fold in folds if not space.checkpoint(name, fold).exists()]:
             raise InputError(f"The step {space.root.name}/{name}/{unfinished[0]} is not finished; run it first.")
         if network.best_folds:
-            # The fold "all" is validated on what it trained on, so it is ranked last.
-            scores = {f: f != "all" and read_checkpoint(space.checkpoint(name, f))["_best_ema"] for f in folds}
-            folds = sorted(folds, key=lambda fold: -scores[fold])[: network.best_folds]
+            scores = {fold: read_checkpoint(space.checkpoint(name, fold))["_best_ema"] for fold in folds}
+            folds = ranked_folds(scores)[: network.best_folds]
         previous = self._source(space, network.previous) if network.previous else None
         return Source(
             space.results(name), recipe.channels, recipe.crop_suv, folds=folds, blend_weight=weight, previous=previous
@@ -179,6 +179,14 @@ class Training:
             licence="Apache-2.0" if is_demo else "unknown",
             postprocessing=Postprocessing(),
         )
+
+
+def ranked_folds(dice: Mapping[str, float]) -> list[str]:
+    """Best first by validation Dice, which is NaN where a fold neither saw nor found a lesion.
+
+    The fold "all" is validated on what it trained on, so it comes last.
+    """
+    return sorted(dice, key=lambda fold: (fold == "all", math.inf if math.isnan(dice[fold]) else -dice[fold]))
 
 
 def _cores() -> int:

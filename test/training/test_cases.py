@@ -12,8 +12,20 @@ from petlesion.paths import RESOURCES
 from petlesion.training.cases import Case, find_cases, five_folds
 from petlesion.training.dataset import check_cases
 from petlesion.training.recipe import read_recipe
-from petlesion.training.train import Training
+from petlesion.training.train import Training, ranked_folds
 from test.helpers import phantom
+
+
+@pytest.mark.parametrize(
+    ("dice", "order"),
+    [
+        ({"all": 0.9, "0": 0.5, "1": 0.7}, ["1", "0", "all"]),
+        ({"all": 0.0, "3": 0.0}, ["3", "all"]),
+        ({"all": 0.9, "0": np.nan, "1": 0.0, "2": 0.4}, ["2", "1", "0", "all"]),
+    ],
+)
+def test_folds_rank_by_held_out_dice(dice, order):
+    assert ranked_folds(dice) == order
 
 
 @given(st.integers(0, 999))
