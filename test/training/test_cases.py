@@ -28,18 +28,33 @@ def test_folds_rank_by_held_out_dice(dice, order):
     assert ranked_folds(dice) == order
 
 
-@given(st.integers(0, 999))
-def test_folds_are_even_and_never_split_a_patient(seed):
+def cohort(seed):
     rng = np.random.default_rng(seed)
     patients = np.sort(rng.integers(180, size=200))
     cases = [Case(str(n), str(patient), None, "abc"[patient % 3]) for n, patient in enumerate(patients)]
-    lesions = rng.poisson(1 + patients % 7)
+    return cases, patients, rng.poisson(1 + patients % 7)
+
+
+def test_lesions_are_spread_more_evenly_than_by_chance():
+    def spread(cases, lesions, dealt_by):
+        folds = np.array(five_folds(cases, dealt_by))
+        return np.ptp([lesions[folds == fold].mean() for fold in range(5)])
+
+    rng = np.random.default_rng(0)
+    ours, chance = np.mean(
+        [[spread(cases, n, by) for by in (n, rng.permutation(n))] for cases, _, n in map(cohort, range(50))], axis=0
+    )
+    assert ours < 0.6 * chance
+
+
+@given(st.integers(0, 999))
+def test_folds_are_even_and_never_split_a_patient(seed):
+    cases, patients, lesions = cohort(seed)
     folds = np.array(five_folds(cases, lesions))
     assert all(len(set(folds[patients == patient])) == 1 for patient in patients)
     most = max(Counter(patients).values())
     for diagnosis in range(3):
         assert np.ptp(np.bincount(folds[patients % 3 == diagnosis])) <= 2 * most
-    assert np.ptp([lesions[folds == fold].mean() for fold in range(5)]) < 1.5
 
 
 def test_each_layout_gives_patients_tracers_and_masks(tmp_path):
