@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from petlesion.engine.spec import Channel
 from petlesion.errors import InputError
@@ -60,6 +60,7 @@ class Trainer(Record):
     learning_rate: PositiveFloat = 0.01
     momentum: PositiveFloat = 0.99
     augmentation: Literal["nnunet", "mirror"] = "nnunet"
+    seed: NonNegativeInt | None = None
 
 
 class Classifier(Record):
@@ -67,7 +68,7 @@ class Classifier(Record):
     epochs: PositiveInt = 100
     patience: PositiveInt = 10
     learning_rate: PositiveFloat = 1e-4
-    shorter_cuts: Annotated[int, Field(ge=0)] = 0  # Further projections of each study, cut shorter at random.
+    shorter_cuts: NonNegativeInt = 0  # Further projections of each study, cut shorter at random.
 
 
 class Recipe(Record):

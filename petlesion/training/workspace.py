@@ -53,13 +53,15 @@ class Workspace:
         """Run a function of `petlesion.training.steps`, with its output in a log."""
         root = self.root.resolve()
         environment = {
-            "nnUNet_n_proc_DA": str(0 if step == "train" and threads <= 2 else min(threads, 16)),
+            "nnUNet_n_proc_DA": str(0 if threads <= 2 else min(threads, 16)),
             "nnUNet_def_n_proc": str(min(threads, 8)),
             "OMP_NUM_THREADS": str(threads),
             **os.environ,
             **{f"nnUNet_{name}": str(root / name) for name in ("raw", "preprocessed", "results")},
             "nnUNet_extTrainer": str(Path(__file__).with_name("trainers")),
         }
+        if step != "train":  # Other steps read it as a number of threads, which cannot be 0.
+            environment["nnUNet_n_proc_DA"] = str(min(threads, 16))
         log = root / f"{log_name}.log"
         command = [sys.executable, "-m", "petlesion.training.steps", str(root), step, *arguments]
         with log.open("a") as stream:

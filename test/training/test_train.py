@@ -20,11 +20,17 @@ from test.helpers import array, phantom
 pytestmark = pytest.mark.training
 
 PRESET = """
-trainer = { epochs = 3, iterations = 75, augmentation = "mirror" }
+trainer = { epochs = 3, iterations = 75, augmentation = "mirror", seed = 0 }
 network = { features = [8, 8, 8], folds = ["all"] }
 network_3d = { tile = [16, 16, 16], batch_size = 2 }
 network_2d = { tile = [16, 16], batch_size = 8 }
 """
+
+
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    """nnU-Net does not seed its augmentation workers."""
+    monkeypatch.setenv("nnUNet_n_proc_DA", "0")
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +69,7 @@ def trained(command, root, recipe, *more, work="work", scan=None):
     return petlesion.segment(*scan, model=root / f"bundle-{recipe}", precision="fp32", postprocess=False)
 
 
-def test_a_killed_training_resumes(command, root):
+def test_a_killed_training_resumes_to_the_same_weights(command, root):
     assert command(*arguments(root, "unet-3d"), "--step", "prepare")[0] == 0
     final = Workspace(root / "work" / "both").checkpoint("unet-3d", "all")
     step = [sys.executable, "-m", "petlesion", *arguments(root, "unet-3d"), "--step", "both/unet-3d/all"]
@@ -78,6 +84,11 @@ def test_a_killed_training_resumes(command, root):
     checkpoint = torch.load(final, weights_only=False)
     assert len(checkpoint["logging"]["train_losses"]) == 3
     assert checkpoint["optimizer_state"]["param_groups"][0]["momentum"] == 0.95
+    assert all(
+        command(*arguments(root, "unet-3d", "unbroken"), "--step", name)[0] == 0 for name in ("prepare", step[-1])
+    )
+    unbroken = torch.load(Workspace(root / "unbroken" / "both").checkpoint("unet-3d", "all"), weights_only=False)
+    torch.testing.assert_close(checkpoint["network_weights"], unbroken["network_weights"], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("recipe", ["joint", "resunet-fullres", "resunet-lowres", "unet-2d", "cascade", "baseline"])
@@ -115,7 +126,7 @@ def test_tracer_frontier(command, root):
 def test_the_demo_recipe_with_nnunets_augmentation_and_the_best_fold(command, tmp_path):
     (tmp_path / "brief.toml").write_text(
         'extends = "demo"\nsimulation = { studies = 5, classifier_studies = 5 }\nclassifier = { epochs = 1 }\n'
-        'trainer = { epochs = 1, warm_epochs = 1, iterations = 2, augmentation = "nnunet" }\n'
+        'trainer = { epochs = 1, warm_epochs = 1, iterations = 2, augmentation = "nnunet", seed = 0 }\n'
         'networks.demo = { folds = ["all", "3"], best_folds = 1, spacing_mm = [12, 12, 12], tile = [16, 16, 16] }\n'
     )
     status, _, log = command(

@@ -23,6 +23,18 @@ class PetlesionTrainer(nnUNetTrainer):
         self.initial_lr = self.settings["learning_rate"]
         self.save_every = 1
         self.has_trained = False
+        self._reseed()
+
+    def on_train_epoch_start(self) -> None:
+        self._reseed()  # For each epoch, so that a resumed training draws what an unbroken one would.
+        super().on_train_epoch_start()
+
+    def _reseed(self) -> None:
+        if self.settings["seed"] is not None:
+            place = f"{self.configuration_name}/{self.fold}/{self.local_rank}/{self.current_epoch}"
+            for_numpy, for_torch = np.random.SeedSequence([self.settings["seed"], *place.encode()]).generate_state(2)
+            np.random.seed(for_numpy)
+            torch.manual_seed(for_torch)
 
     @staticmethod
     def build_network_architecture(
