@@ -88,7 +88,7 @@ class Run:
             raise InputError(f"The model {name} needs a CT; give one, or a model for the PET alone, such as lion.")
         if not isinstance(self.options.organs, bool):  # Read now, so that a bad file costs no inference.
             self._organs = read_organ_map(self.options.organs, scan.pet.grid, self.options.organ_names)
-        maps = len(members) * (self.options.probability + (len(members) > 1))  # A blend's mask is made from them.
+        maps = len(members) * (self.options.probability or len(members) > 1)  # A blend's mask is made from them.
         per_voxel = _RESERVE_SECONDS_PER_VOXEL + maps * _RESERVE_SECONDS_PER_PROBABILITY
         reserve = _RESERVE_SECONDS + per_voxel * scan.pet.array.size
         log.info("Running %s on %s in %s", name, self.backend.device, self.backend.precision)
@@ -110,7 +110,7 @@ class Run:
         refinement = Refinement(options.refine_suv, options.refine_percent)
         with self.stopwatch.stage("export"):
             mask = prediction.mask()
-            probability = scan.to_source_image(prediction.probability()) if options.probability else None
+            probability = scan.to_source_image(prediction.probability) if options.probability else None
         with self.stopwatch.stage("postprocess"):
             rule = self.model.manifest.postprocessing if options.postprocess else None
             components = find_components(mask)

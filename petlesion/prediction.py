@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -27,7 +28,7 @@ from petlesion.scans.volume import Volume
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Its methods return arrays on the scan's grid."""
+    """Its arrays are on the scan's grid."""
 
     scan: Scan
     members: Sequence[Member]
@@ -45,8 +46,9 @@ class Prediction:
     def mask(self) -> np.ndarray:
         if len(self.members) == 1:
             return _on_scan_grid(self.scan, self.members[0], self.logits[0].lesion_mask())
-        return (self.probability() > 0.5).view(np.uint8)
+        return (self.probability > 0.5).view(np.uint8)
 
+    @cached_property
     def probability(self) -> np.ndarray:
         """The members' lesion probabilities, blended by their weights."""
         weights = np.array([member.blend_weight for member in self.members], np.float32)
