@@ -12,6 +12,7 @@ Channel = Literal["ct", "pet", "ct-window", "pet-window"]
 SplineOrder = Literal[0, 1, 3]
 
 MAX_TILE_VOXELS = 512**3
+MAX_FEATURES = 8192
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,10 @@ class Architecture:
         if {len(self.kernels), len(self.strides), len(self.encoder_depths), len(self.decoder_depths) + 1} != {stages}:
             raise ValueError(f"the architecture's lists do not all describe {stages} stages")
         counts = (*self.encoder_depths, *self.decoder_depths, *sum(self.kernels + self.strides, ()))
-        if not 2 <= stages <= 12 or min(self.features) < 1 or not all(1 <= count <= 64 for count in counts):
+        if not 2 <= stages <= 12 or not all(1 <= count <= 64 for count in counts):
             raise ValueError("the architecture has a stage, depth, kernel or stride out of range")
+        if not all(1 <= width <= MAX_FEATURES for width in self.features):
+            raise ValueError(f"the features {self.features} are not all between 1 and {MAX_FEATURES}")
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def test_changed_weights_are_refused(bundle):
         (lambda m: m.update(format_version=2, novelty=1), "reads version 1, not 2"),
         (lambda m: m["ensembles"]["both"][0]["folds"][0].update(file="../other.safetensors"), "folds.0.file"),
         (lambda m: m["ensembles"]["both"][0]["configuration"].update(crop_svu=1), "crop_svu"),
+        (lambda m: m["ensembles"]["both"][0]["configuration"]["architecture"].update(features=[10**9] * 3), "features"),
         (lambda m: m["ensembles"].update(fdg=m["ensembles"].pop("both")), "not fdg and psma"),
     ],
 )
@@ -52,7 +53,7 @@ def test_a_wrong_manifest_is_refused_by_field(bundle, change, cause):
         load_model(bundle)
 
 
-@settings(max_examples=150)
+@settings(max_examples=4 * settings.default.max_examples)
 @given(st.data(), st.sampled_from([None, "", "x", -1, 0, 3, 1e-9, 10**9, [], [1], {}, True]))
 def test_a_damaged_manifest_gives_a_mask_or_a_refusal(tiny_model, tmp_path_factory, data, junk):
     bundle = shutil.copytree(tiny_model.folder, tmp_path_factory.getbasetemp() / "damaged", dirs_exist_ok=True)
