@@ -1,6 +1,7 @@
 """Finding the series in a folder or zip by their headers, whatever the files are called."""
 
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from pydicom.tag import Tag
 from petlesion.errors import InputError
 
 MAX_FILE_BYTES = 2**31
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _SERIES_UID, _POSITION = Tag("SeriesInstanceUID"), Tag("ImagePositionPatient")
 
 
@@ -47,11 +49,21 @@ def text_of(header: Dataset, keyword: str) -> str:
     """An attribute as text, its values joined by backslashes. Empty if it is absent or malformed."""
     try:
         value: Any = header.get(keyword)
-    except (ValueError, TypeError, OSError, NotImplementedError):
+    except Exception:  # pydicom parses a value on first use, and raises whatever damage leads it to.
         return ""
-    if isinstance(value, pydicom.multival.MultiValue):
-        return "\\".join(map(str, value))
-    return "" if value is None else str(value).strip()
+    if value is None or isinstance(value, bytes | pydicom.Sequence):
+        return ""
+    return one_line("\\".join(map(str, value)) if isinstance(value, pydicom.multival.MultiValue) else str(value))
+
+
+def one_line(text: str) -> str:
+    """Header text that is safe to show.
+
+    A value with a damaged length runs on over the attributes after it, which may hold the patient's name.
+    That attribute's tag has a zero byte, so the text is cut at the first.
+    """
+    own, cut, _ = text.rstrip("\0 ").partition("\0")
+    return _CONTROL.sub(" ", own).strip() + "..." * bool(cut)
 
 
 @dataclass(frozen=True)
@@ -122,7 +134,7 @@ def _add(found: dict[str, Series], name: str, stream: Any) -> bool:
     )
     if _SERIES_UID not in brief:
         return False
-    uid = str(brief.SeriesInstanceUID)
+    uid = text_of(brief, "SeriesInstanceUID")
     # A localiser may share its series with the slices, and must not speak for them.
     if uid not in found or (len(found[uid].files) < 4 and "LOCALIZER" in found[uid].text("ImageType")):
         stream.seek(0)

@@ -8,7 +8,7 @@ from pydicom.dataset import Dataset
 from pydicom.uid import ImplicitVRLittleEndian
 
 from petlesion.errors import InputError
-from petlesion.scans.dicom.index import Export, Series, text_of
+from petlesion.scans.dicom.index import Export, Series, one_line, text_of
 from petlesion.scans.limits import check_header, square_axes
 from petlesion.scans.volume import Grid, Volume
 
@@ -29,7 +29,7 @@ class _Slice:
 def read_stack(export: Export, series: Series) -> tuple[Volume, list[Dataset]]:
     """The rescaled voxels, and each slice's header, both in order along the slices' normal."""
     name = str(series)
-    rows, columns = (int(series.text(keyword) or 0) for keyword in ("Rows", "Columns"))
+    rows, columns = (int(text) if text.isdecimal() else 0 for text in map(series.text, ("Rows", "Columns")))
     check_header(name, (columns, rows, max(len(set(series.heights_mm)), 2)), (0.1, 0.1, 0.1))
     slices = [found for file in series.files if (found := _read_slice(export, file, name)) is not None]
     if len(slices) < 2:
@@ -72,7 +72,7 @@ def _read_slice(export: Export, file: str, name: str) -> _Slice | None:
         if not np.isfinite([*plane, *position, slope, intercept]).all() or slope < 0:
             raise ValueError("its geometry or rescale values are not valid numbers")
     except Exception as error:  # pydicom and its decoders raise whatever a damaged file leads them to.
-        cause = " ".join(str(error).split())[:160].rstrip(".")
+        cause = one_line(str(error).replace("\\x00", "\0"))[:160].rstrip(".")
         raise InputError(
             f"Image {text_of(header, 'InstanceNumber')} of {name} is truncated or cannot be decoded ({cause}); "
             "export the series again."

@@ -1,4 +1,8 @@
+import contextlib
+import logging
+import re
 import shutil
+import struct
 import tarfile
 
 import gdcm
@@ -130,7 +134,7 @@ def small_export(tmp_path_factory):
     return export(tmp_path_factory.mktemp("small"), series(PET[:, :, 18:23], "PT", 3, NumberOfSlices=5))
 
 
-@settings(max_examples=300)
+@settings(max_examples=8 * settings.default.max_examples)
 @given(st.integers(0, 4), st.floats(0, 0.999), st.one_of(st.none(), st.binary(min_size=1, max_size=6)))
 def test_a_damaged_file_gives_a_scan_or_a_refusal(small_export, file, place, junk):
     """Cut short, or with bytes of its header overwritten."""
@@ -147,6 +151,33 @@ def test_a_damaged_file_gives_a_scan_or_a_refusal(small_export, file, place, jun
         assert len(scan.pet.array) == 5 or scan.warnings or scan.dicom.record["passed_over"]
     finally:
         path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("intact", "damaged"), [(b"\x28\0\x10\0US", b"\x28\0\x10\0PN"), (b"\x20\0\x11\0IS", b"\x20\0\x11\0FD")]
+)
+def test_a_value_of_the_wrong_type_is_no_traceback(tmp_path, intact, damaged):
+    path = export(tmp_path, series(PET[:, :, 18:21], "PT", 3)) / "IM0"
+    assert intact in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(intact, damaged))
+    with contextlib.suppress(InputError):
+        assert len(read_scan(tmp_path).pet.array) == 3
+
+
+def test_a_value_that_runs_on_over_the_patients_name_is_not_quoted(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    path = export(tmp_path, series(PET[:, :, 18:21], "PT", 3, SeriesDescription="WB")) / "IM0"
+    content = path.read_bytes()
+    ends = [found.end() for found in re.finditer(rb"[\x02\x08]\0..(UI|CS|LO|SH|DA|TM)", content, re.DOTALL)]
+    assert len(ends) > 10
+    for end in ends:
+        for size in (1000, content.index(b"\x10\0\x20\0LO") - end - 2):  # The second ends just after the name.
+            path.write_bytes(content[:end] + struct.pack("<H", size) + content[end + 2 :])
+            try:
+                said = str(read_scan(tmp_path).dicom.record)
+            except InputError as refusal:
+                said = str(refusal)
+            assert "Secret" not in said + caplog.text and said.isprintable()
 
 
 @needs_data
