@@ -48,7 +48,7 @@ def batch(
     check_writable(output)
     loaded = open_model(model)
     # What each study logs would interleave, and is in its result.json.
-    for name in ("petlesion.pipeline", "petlesion.scans"):
+    for name in ("petlesion.pipeline", "petlesion.scans", "petlesion.outputs"):
         logging.getLogger(name).setLevel(logging.ERROR)
     with progress_bar("Studies") as progress:
         outcomes = run_batch(cohort, output, loaded, options, scheduler=scheduler, progress=progress)

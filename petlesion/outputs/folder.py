@@ -1,9 +1,11 @@
 """The folders that `segment`, `measure` and `convert` write."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from petlesion.files import staged_files
@@ -13,6 +15,8 @@ from petlesion.outputs.report import render_report
 from petlesion.outputs.tables import write_lesions
 from petlesion.result import Findings, Result
 from petlesion.scans.scan import Scan
+
+log = logging.getLogger(__name__)
 
 MASK, RECORD = "mask.nii.gz", "result.json"
 _PROBABILITY, _SEGMENTATION = "probability.nii.gz", "seg.dcm"
@@ -38,12 +42,14 @@ def staged_result(findings: Findings, folder: Path, *, extra: Mapping[str, objec
                 for name, image in images.items()
                 if image is not None
             ]
-            write_lesions(findings, staged / "lesions.csv")
-            (staged / "report.html").write_bytes(render_report(findings))
             if findings.scan.dicom:
                 from petlesion.outputs.dicom_seg import write_segmentation
 
-                write_segmentation(findings, findings.scan.dicom, staged / _SEGMENTATION)
+                for warning in write_segmentation(findings, findings.scan.dicom, staged / _SEGMENTATION):
+                    log.warning("%s", warning)
+                    findings = replace(findings, warnings=(*findings.warnings, warning))
+            write_lesions(findings, staged / "lesions.csv")
+            (staged / "report.html").write_bytes(render_report(findings))
             for job in jobs:
                 job.result()
         yield staged

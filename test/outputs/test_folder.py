@@ -24,11 +24,13 @@ from test.helpers import array, phantom
 
 MARKUP = "<script>alert(1)</script>"
 STRIPPED = dict.fromkeys(["PatientName", "PatientID", "PatientBirthDate", "StudyDate", "FrameOfReferenceUID"])
+FILLED = {"PatientSex": "U", "PatientBirthDate": "00000000", "StudyDate": "ANON", "StudyTime": "10:50:00"}
 
 
-@pytest.fixture(params=[{}, STRIPPED], ids=["named", "anonymised"])
+@pytest.fixture(params=[{}, STRIPPED, FILLED], ids=["named", "stripped", "filled"])
 def output(request, tmp_path, command, tiny_model):
-    folder = export(tmp_path / "export", *study(SeriesDescription=MARKUP, **request.param))
+    with pydicom.config.disable_value_validation():
+        folder = export(tmp_path / "export", *study(SeriesDescription=MARKUP, **request.param))
     status, *log = command(
         "segment", folder, "-o", tmp_path / "out", "--model", tiny_model.folder, "--probability", "--refine-suv", 2
     )
@@ -68,6 +70,28 @@ def test_only_the_seg_names_the_patient_and_markup_stays_text(output):
     record = json.loads((output / "result.json").read_text())
     assert record["refinement"] == {"suv": 2, "percent": None} and record["tracer_decided_by"] == "header"
     assert record["dicom"]["suv"] | {"weight_kg": 70, "dose_mbq": 350, "uptake_min": 110} == record["dicom"]["suv"]
+
+
+def test_headers_that_allow_no_seg_cost_no_other_output(tmp_path, command, tiny_model):
+    folder = export(tmp_path / "export", *study())
+    for path in folder.iterdir():
+        header = pydicom.dcmread(path)
+        del header.SOPInstanceUID
+        header.save_as(path)
+    status, _, log = command("segment", folder, "-o", tmp_path / "out", "--model", tiny_model.folder)
+    record = json.loads((tmp_path / "out" / "result.json").read_text())
+    assert status == 0 and record["files"] == ["lesions.csv", "mask.nii.gz", "report.html"]
+    said = log, record["warnings"][-1], (tmp_path / "out" / "report.html").read_text()
+    assert all("There is no seg.dcm" in text for text in said)
+
+
+def test_the_seg_keeps_a_one_word_name_that_no_warning_quotes(tmp_path, monkeypatch):
+    found, said = petlesion.measure(export(tmp_path / "in", *study(PatientName="Sécret")), phantom()[0] > 3), []
+    monkeypatch.setattr("warnings.warn", lambda message, *_, **__: said.append(str(message)))
+    for folder in ("once", "again"):
+        write_result(found, tmp_path / folder)
+        assert pydicom.dcmread(tmp_path / folder / "seg.dcm").PatientName == "Sécret"
+    assert "cret" not in str(said)
 
 
 def test_the_probability_map_and_files_of_an_earlier_run(tmp_path, tiny_model):
