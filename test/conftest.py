@@ -13,8 +13,6 @@ from petlesion.models.importer import Source, import_bundle
 from test.helpers import TINY, phantom, random_results
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
-# Hypothesis also draws constants from the source, so any edit can change the quick examples.
-# Run `pytest -m hypothesis --hypothesis-profile thorough` after writing a property.
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1000)
 settings.load_profile("quick")
 

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
@@ -26,7 +26,6 @@ def error(result, exact):
     return float((result - exact).norm() / exact.norm())
 
 
-@settings(max_examples=25)
 @given(st.tuples(*[st.integers(1, most) for most in (2, 3, 5, 9, 4, 4)]), st.booleans())
 def test_winograd_is_a_convolution(sizes, is_channels_last):
     batch, depth, height, width, inputs, outputs = sizes
@@ -36,7 +35,6 @@ def test_winograd_is_a_convolution(sizes, is_channels_last):
     assert error(result, functional.conv3d(features.double(), weight.double(), padding=1)) < 5e-5
 
 
-@settings(max_examples=40)
 @given(st.tuples(*[st.integers(1, most) for most in (2, 19, 5, 6, 4, 4)]), st.booleans(), st.integers(1, 5000))
 def test_winograd_along_z_is_a_convolution(sizes, is_channels_last, slab_bytes):
     batch, *shape, inputs, outputs = sizes
@@ -55,7 +53,6 @@ def test_bf16_holds_the_transforms_along_z_exactly():
 AXIS = st.tuples(st.integers(1, 5), st.sampled_from([1, 2, 3]), st.sampled_from([1, 3, 5]))
 
 
-@settings(max_examples=60)
 @given(st.lists(AXIS, min_size=2, max_size=3), st.booleans())
 @torch.inference_mode()
 def test_the_fused_join_differs_from_stock_by_a_constant_a_channel(axes, has_bias):

@@ -211,7 +211,7 @@ def test_a_flipped_bit_in_compressed_voxels_is_refused(tmp_path_factory, suffix,
 
 
 @pytest.mark.parametrize("suffix", [".nii", ".mha", ".nrrd"])
-@settings(max_examples=200)
+@settings(max_examples=5 * settings.default.max_examples)
 @given(start=st.integers(0, 340), junk=st.binary(min_size=1, max_size=4))
 def test_a_damaged_header_gives_a_sound_scan_or_a_refusal(tmp_path_factory, suffix, start, junk):
     pet, ct = phantom()
