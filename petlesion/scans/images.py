@@ -59,7 +59,7 @@ def _read_file(path: Path, role: str) -> Volume:
         raise InputError(f"{path} is a Git LFS pointer, not an image; run `git lfs pull` to fetch the image.")
     suffix = image_suffix(path)
     if suffix is None:
-        raise InputError(f"{path} is not a known kind of image; give one of {', '.join(SUFFIXES)}.")
+        raise InputError(f"{path} is not a known kind of image; give one of {', '.join(SUFFIXES)}, or DICOM's folder.")
     if suffix in _NIFTI:
         from petlesion.scans.nifti import read_nifti
 

@@ -116,8 +116,10 @@ def _only(found: list[Series], option: str) -> Series:
 def choose_series(everything: Sequence[Series], settings: DicomSettings) -> Choice:
     chooser = _Chooser(everything)
     pets, cts = chooser.candidates("PT", settings.pet_series), chooser.candidates("CT", settings.ct_series)
+    if not everything:
+        raise InputError("The export holds no DICOM image; if it holds a zip of them, give that zip.")
     if not pets:
-        held = "; ".join(chooser.passed_over()) or "it holds no DICOM image"
+        held = "; ".join(chooser.passed_over())
         raise InputError(f"The export has no usable attenuation-corrected PET ({held}); export that series.")
     if not all(same_patient(pets[0], series) for series in pets + cts):
         raise InputError("The export holds two different patients; give one patient's study, or use `petlesion batch`.")
