@@ -15,6 +15,7 @@ from pydicom.valuerep import DA, TM
 from petlesion import __version__
 from petlesion.result import Findings, Result
 from petlesion.scans.dicom.index import text_of
+from petlesion.scans.dicom.timing import number_of
 from petlesion.scans.scan import DicomOrigin
 
 # An anonymiser may have removed these. They may be empty in a Segmentation, but must be there.
@@ -88,7 +89,7 @@ def _complete(origin: DicomOrigin, slice_mm: float) -> None:
     shared |= {keyword: _if_valid(text_of(first, keyword), kind) for keyword, kind in _TYPES.items()}
     # Slices that differ by rounding must agree exactly here.
     shared |= {keyword: first.get(keyword) for keyword in ("ImageOrientationPatient", "PixelSpacing")}
-    shared["SliceThickness"] = first.get("SliceThickness") or f"{slice_mm:.6g}"
+    shared["SliceThickness"] = f"{number_of(first, 'SliceThickness') or slice_mm:.6g}"
     shared["SpacingBetweenSlices"] = f"{slice_mm:.8g}"
     for header in origin.headers:
         for keyword, value in shared.items():

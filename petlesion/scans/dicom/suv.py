@@ -101,8 +101,7 @@ def _from_activity(headers: Sequence[Dataset], values: _Values) -> np.ndarray:
         return per_bq_ml
     half_life_s = values.number("half_life_s")
     drug = radiopharmaceutical(headers[0])
-    stored = text_of(drug, "RadiopharmaceuticalStartDateTime")[8:] or text_of(drug, "RadiopharmaceuticalStartTime")
-    injected = values.time("injection_time", lambda: timing.seconds_of_day(stored), "RadiopharmaceuticalStartTime")
+    injected = values.time("injection_time", lambda: timing.injection(headers[0], drug), "RadiopharmaceuticalStartTime")
 
     def start() -> float:
         if correction != "START":

@@ -18,12 +18,21 @@ DAY = 86400
 _SAME_SECOND = 2.0
 _PRIVATE_SCAN_TIMES = {"Siemens": (0x0071, 0x22, "SIEMENS MED PT"), "GE": (0x0009, 0x0D, "GEMS_PETD_01")}
 _TIME = re.compile(r"([01]\d|2[0-3]|\d(?=:)):?([0-5]\d)(?::?([0-5]\d(?:\.\d*)?))?(?:[+-]\d{4})?")
+_ZONE = re.compile(r"([+-])(\d\d)(\d\d)$")
 
 
 def seconds_of_day(text: str) -> float | None:
     """Of a DICOM time, or of HH:MM[:SS]."""
     match = _TIME.fullmatch(text.strip())
     return None if match is None else int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0)
+
+
+def _of_datetime(text: str, header: Dataset) -> float | None:
+    """The seconds of the day of a DICOM date-time, in the zone of the header's plain times if both state one."""
+    seconds = seconds_of_day(text[8:])
+    zones = [_ZONE.search(value) for value in (text, text_of(header, "TimezoneOffsetFromUTC"))]
+    ahead = [int(zone[1] + "1") * (int(zone[2]) * 3600 + int(zone[3]) * 60) for zone in zones if zone]
+    return seconds if seconds is None or len(ahead) < 2 else (seconds - ahead[0] + ahead[1]) % DAY
 
 
 def clock_text(seconds: float) -> str:
@@ -49,7 +58,7 @@ def private_text(header: Dataset, group: int, offset: int, creator: str) -> str:
 
 def number_of(header: Dataset, keyword: str) -> float | None:
     try:
-        return float(text_of(header, keyword))
+        return float(text_of(header, keyword).replace(",", "."))  # Some workstations write in their own locale.
     except ValueError:
         return None
 
@@ -61,7 +70,24 @@ def _needed(value: float | None, keyword: str) -> float:
 
 
 def _acquired(header: Dataset) -> float | None:
-    return seconds_of_day(text_of(header, "AcquisitionTime") or text_of(header, "AcquisitionDateTime")[8:])
+    plain = text_of(header, "AcquisitionTime")
+    return seconds_of_day(plain) if plain else _of_datetime(text_of(header, "AcquisitionDateTime"), header)
+
+
+def injection(header: Dataset, drug: Dataset) -> float | None:
+    """`drug` is the header's radiopharmaceutical, which may state the time twice."""
+    text = text_of(drug, "RadiopharmaceuticalStartDateTime")
+    dated, plain = _of_datetime(text, header), seconds_of_day(text_of(drug, "RadiopharmaceuticalStartTime"))
+    if dated is None or plain is None:
+        return plain if dated is None else dated
+    if seconds_of_day(text[8:]) == 0:  # A date alone, padded.
+        return plain
+    if abs(interval(dated, plain)) > 60:
+        raise InputError(
+            f"The PET states two injection times, {clock_text(dated)} and {clock_text(plain)}; "
+            "supply the right one with --injection-time."
+        )
+    return dated
 
 
 def _mean_activity_delay(header: Dataset, half_life_s: float) -> float:
@@ -81,7 +107,7 @@ def scan_start(headers: Sequence[Dataset], half_life_s: float) -> tuple[float, s
     first = headers[0]
     for vendor, tag in _PRIVATE_SCAN_TIMES.items():
         if vendor.upper() in text_of(first, "Manufacturer").upper() and (
-            (private := seconds_of_day(private_text(first, *tag)[8:])) is not None
+            (private := _of_datetime(private_text(first, *tag), first)) is not None
         ):
             return private, f"{vendor}'s private scan time"
     series = seconds_of_day(text_of(first, "SeriesTime"))

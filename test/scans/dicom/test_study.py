@@ -125,6 +125,13 @@ def test_refusals_name_the_cause_and_not_the_patient(tmp_path, spoil, cause):
     assert "Secret" not in str(refusal.value) and BIRTH_DATE not in str(refusal.value)
 
 
+def test_a_decimal_comma_is_read(tmp_path):
+    path = export(tmp_path, series(PET[:, :, 18:21], "PT", 3, PatientWeight="70.5"))
+    for file in path.iterdir():
+        file.write_bytes(file.read_bytes().replace(b"DS\x04\x0070.5", b"DS\x04\x0071,5"))
+    assert read_scan(path).dicom.record["suv"]["weight_kg"] == 71.5
+
+
 def test_a_missing_end_is_a_warning(tmp_path):
     assert "25 of its 30 slices" in read_scan(export(tmp_path, study(NumberOfSlices=30)[0][:25])).warnings[0]
 
