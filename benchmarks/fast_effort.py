@@ -49,11 +49,11 @@ def report(model: Model, cases: Cases) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulated", type=int, default=8, help="how many whole bodies")
+    parser.add_argument("--simulated", type=int, default=32, help="how many whole bodies")
     parser.add_argument("--sarcomas", type=int, default=24)
     arguments = parser.parse_args()
     logging.getLogger("petlesion").setLevel(logging.ERROR)  # The demo warns on every scan.
-    report(petlesion.load_model("demo"), whole_bodies(range(700, 700 + arguments.simulated)))
+    report(petlesion.load_model("demo"), whole_bodies(range(1000, 1000 + arguments.simulated)))
     report(petlesion.load_model("demo"), real([DATA / "scans" / "fdg-lung"]))
     with tempfile.TemporaryDirectory() as scratch:
         bundle = Path(scratch, "reference")

@@ -33,9 +33,10 @@ def on_device_or_host(device: torch.device, work: Callable[[torch.device], T]) -
 
 
 def mirror_flips(config: Configuration) -> list[tuple[int, ...]]:
-    """The tensor dimensions to flip for each mirror, counted from the end."""
+    """The tensor dimensions to flip for each mirror, counted from the end. Each is beside its opposite."""
     axes = [axis - len(config.tile) for axis in sorted(set(config.mirror_axes))]
-    return [flips for count in range(len(axes) + 1) for flips in combinations(axes, count)]
+    halves = [flips for count in range(len(axes)) for flips in combinations(axes[:-1], count)]
+    return [flips for half in halves for flips in (half, tuple(axis for axis in axes if axis not in half))] or [()]
 
 
 class Passes:
@@ -77,7 +78,7 @@ class Passes:
         patch = self.image[:, *self.boxes[tile]].to(device).reshape(-1, *self.config.tile)
         sums = torch.zeros((self.votes.planes, *self.config.tile), device=device)
         done = sum(self.votes.counts)
-        chosen = [self.plan.fold_and_mirror(index) for index in passes]
+        chosen = [self.plan.fold_and_mirror(tile, index) for index in passes]
         for fold, network in enumerate(self.folds):
             flips = [self.flips[mirror] for chosen_fold, mirror in chosen if chosen_fold == fold]
             for start in range(0, len(flips), self.batch):

@@ -43,10 +43,14 @@ class Plan:
     def passes(self) -> int:
         return self.tiles * self.passes_per_tile
 
-    def fold_and_mirror(self, index: int) -> tuple[int, int]:
-        """A tile's passes take the folds in turn, each under another mirror."""
-        turn, fold = divmod(index, self.folds)
-        return fold, (turn + fold) % self.mirrors
+    def fold_and_mirror(self, tile: int, index: int) -> tuple[int, int]:
+        """A tile's passes take the folds in turn, in an order that makes the errors of a few passes cancel.
+
+        Each tile starts elsewhere, so overlapping tiles bring different folds to a voxel. Mirrors number a power
+        of two, and 2n and 2n + 1 are opposites. The XOR pairs those within a turn and from one turn to the next.
+        """
+        turn, place = divmod(index, self.folds)
+        return (place + tile) % self.folds, (turn ^ place ^ tile) % self.mirrors
 
 
 @dataclass(frozen=True)
@@ -121,8 +125,8 @@ def _refine(dispatcher: _Dispatcher, plan: Plan, effort: Effort) -> None:
             tile = heapq.heappop(queue)[-1]
             if effort == "full" and dispatcher.fitting() >= plan.passes - sum(counts):
                 count = plan.passes_per_tile  # Everything fits, so the order no longer matters.
-            elif effort == "fast" and counts[tile] < plan.folds // 2:
-                count = plan.folds // 2
+            elif effort == "fast" and counts[tile] < plan.folds:
+                count = min(counts[tile] // 2 * 2 + 2, plan.folds)  # A pair of opposite mirrors at a time.
             else:
                 count = (counts[tile] // plan.folds + 1) * plan.folds
             dispatcher.bring(tile, count)

@@ -13,9 +13,9 @@ _UNSEEN_LOGIT = 20.0  # Given to the background where no tile was planned.
 _PRIOR_SPREAD = 2.0
 # A tile is settled once few voxels are expected to flip. In and around its lesions, fewer than these
 # shares of its own lesions and of the whole scan's:
-_FLIP_SHARE_OF_TILE, _FLIP_SHARE_OF_SCAN = 0.01, 0.0015
+_FLIP_SHARE_OF_TILE, _FLIP_SHARE_OF_SCAN = 0.0125, 0.002
 # Elsewhere a flip is a lesion missed, so there the scan's share counts only up to a small volume.
-_LEAST_FLIP_VOXELS, _MOST_FLIP_ML = 0.1, 0.12
+_LEAST_FLIP_VOXELS, _MOST_FLIP_ML = 0.1, 0.025
 
 
 def margin(logits: Tensor, label: int) -> Tensor:

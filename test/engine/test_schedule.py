@@ -1,9 +1,16 @@
 """The schedule, on an injected clock."""
 
+from collections import Counter
+from dataclasses import replace
+from itertools import product
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from petlesion.engine.passes import mirror_flips
 from petlesion.engine.schedule import Plan, run_schedule
+from test.helpers import TINY
 
 PLAN = Plan(tiles=9, cover=(0, 4, 8), folds=6, mirrors=8)
 
@@ -31,8 +38,19 @@ class Machine:
 def test_with_time_to_spare_every_pass_runs_once(folds, mirrors, deadline):
     plan, machine = Plan(9, (0, 8), folds, mirrors), Machine()
     assert not machine.schedule(deadline=deadline, plan=plan).out_of_time
-    done = sorted((tile, *plan.fold_and_mirror(index)) for tile, index in machine.log)
+    done = sorted((tile, *plan.fold_and_mirror(tile, index)) for tile, index in machine.log)
     assert done == [(t, f, m) for t in range(9) for f in range(folds) for m in range(mirrors)]
+
+
+@pytest.mark.parametrize("axes", [(0,), (0, 2), (0, 1, 2)])
+def test_a_few_passes_are_balanced_over_folds_and_mirrors(axes):
+    flips = mirror_flips(replace(TINY, mirror_axes=axes))
+    plan = replace(PLAN, mirrors=len(flips))
+    assert len(set(flips)) == 2 ** len(axes)
+    assert len({plan.fold_and_mirror(tile, 0)[0] for tile in range(6)}) == 6
+    for tile, count in product(range(9), range(2, plan.passes_per_tile + 1, 2)):
+        flipped = Counter(axis for index in range(count) for axis in flips[plan.fold_and_mirror(tile, index)[1]])
+        assert flipped == {axis - 3: count // 2 for axis in axes}
 
 
 def test_the_body_is_covered_even_when_time_is_up():
@@ -46,7 +64,7 @@ def test_tiles_come_before_folds_and_folds_before_mirrors():
     machine.schedule(deadline=100)
     assert {index for _, index in machine.log[:9]} == {0}
     assert sorted(machine.log[:54]) == [(tile, index) for tile in range(9) for index in range(6)]
-    assert [PLAN.fold_and_mirror(index)[0] for index in range(6)] == list(range(6))
+    assert all({PLAN.fold_and_mirror(tile, index)[0] for index in range(6)} == set(range(6)) for tile in range(9))
     assert {tile for tile, _ in machine.log[54:96]} == {3}
 
 

@@ -53,13 +53,14 @@ def test_doubt_is_high_only_where_passes_disagree_about_the_mask():
 def test_lesions_elsewhere_excuse_a_doubtful_speck_but_not_half_a_millilitre():
     boxes = [(slice(start, start + 32), slice(0, 32), slice(0, 32)) for start in (0, 32)]
 
-    def doubt(doubtful_voxels, lead_elsewhere):
+    def doubt(doubtful_voxels, lead_elsewhere, voxel_ml=0.036):
         here = torch.full((32, 32, 32), -20.0)
         here[0, 0, :doubtful_voxels] = -0.1
         votes = UnevenVotes(2, 1, (64, 32, 32), boxes, CPU)
         for tile, lead in enumerate([here, torch.full_like(here, lead_elsewhere)]):
             votes.add(tile, torch.stack([0 * lead, lead, lead, lead**2]), 1)
-        return votes.doubt(0, 48, voxel_ml=0.036)
+        return votes.doubt(0, 48, voxel_ml)
 
-    assert doubt(2, 20.0) < 1 < doubt(2, -20.0)
+    assert doubt(1, 20.0) < 1 < doubt(1, -20.0)
+    assert doubt(1, 20.0, voxel_ml=0.216) > 1  # One coarse voxel can resample to half a millilitre.
     assert doubt(14, 20.0) > 1
