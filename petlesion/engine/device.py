@@ -54,7 +54,11 @@ def choose_backend(device: DeviceChoice, precision: PrecisionChoice) -> Backend:
 
 def cpu_has_bf16() -> bool:
     """Whether the CPU multiplies bf16 itself. oneDNN also emulates it on AVX-512, slower than fp32."""
-    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return (
+        torch.backends.mkldnn.is_available()
+        and torch.cpu._is_avx512_bf16_supported()
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # Not if ONEDNN_MAX_CPU_ISA holds it back.
+    )
 
 
 def _gpu_is_present() -> bool:

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -30,6 +33,12 @@ def test_an_unusable_gpu_is_said_loudly(old_driver, tiny_model):
 def test_cpu_precision(monkeypatch, has_bf16, precision, used):
     monkeypatch.setattr(device, "cpu_has_bf16", lambda: has_bf16)
     assert device.choose_backend("cpu", precision).precision == used
+
+
+def test_a_cap_on_onednns_instructions_rules_bf16_out():
+    code = "from petlesion.engine.device import cpu_has_bf16; print(cpu_has_bf16())"
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "False\n"
 
 
 @pytest.mark.parametrize("kind", ["plain", "residual"])
