@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
@@ -53,6 +53,7 @@ def test_bf16_holds_the_transforms_along_z_exactly():
 AXIS = st.tuples(st.integers(1, 5), st.sampled_from([1, 2, 3]), st.sampled_from([1, 3, 5]))
 
 
+@settings(max_examples=3 * settings.default.max_examples // 2)
 @given(st.lists(AXIS, min_size=2, max_size=3), st.booleans())
 @torch.inference_mode()
 def test_the_fused_join_differs_from_stock_by_a_constant_a_channel(axes, has_bias):
