@@ -6,7 +6,7 @@ from torch import Tensor
 from petlesion.engine.votes import UnevenVotes
 
 # On and beside the regions found, this share of their voxels may be expected to flip in the whole scan.
-_FLIP_SHARE = 0.014
+_FLIP_SHARE = 0.011
 # Elsewhere a flip is a region missed. There a tile may flip a share of what was found, but only up to a small volume.
 _LEAST_FLIP_VOXELS, _MISSED_SHARE, _MOST_FLIP_ML = 0.1, 0.002, 0.025
 _SURE_DEVIATIONS = 5.0  # A voxel this far from the decision does not flip.
@@ -15,22 +15,24 @@ _SURE_DEVIATIONS = 5.0  # A voxel this far from the decision does not flip.
 class Doubts:
     def __init__(self, voxel_ml: float) -> None:
         self.voxel_ml = voxel_ml
-        self._costs: dict[int, float] = {}  # For each tile, its part of the passes that settling the outlines takes.
+        self._outlines: dict[int, float] = {}  # Each tile's flips there, when it was last looked at.
+        self._counts: dict[int, int] = {}  # Its passes then.
 
     def of(self, votes: UnevenVotes, tile: int) -> float:
         """How much the tile needs more passes. Below 1, it has had enough.
 
-        A tile's flips fall with the root of its passes. So the fewest passes that keep the scan's flips to the number
-        tolerated give every tile the same flips per pass, and that level follows from all tiles' flips.
+        While the scan's outlines have more flips than are tolerated, passes go to the tiles with the most flips for
+        each pass done, where another removes the most.
         """
-        unknown = [other for other, count in enumerate(votes.counts) if count and other not in self._costs]
-        for other in [*(other for other in unknown if other != tile), tile]:
-            outline, elsewhere = _flips(votes, other)
-            self._costs[other] = outline ** (2 / 3) * votes.counts[other] ** (1 / 3)
+        changed = [other for other, count in enumerate(votes.counts) if count != self._counts.get(other, 0)]
+        for other in [*(other for other in changed if other != tile), tile]:
+            self._outlines[other], elsewhere = _flips(votes, other)
+            self._counts[other] = votes.counts[other]
         found = max(votes.found_voxels, 1)
-        inverse_level = (sum(self._costs.values()) / (_FLIP_SHARE * found)) ** 3
+        excess = sum(self._outlines.values()) / (_FLIP_SHARE * found)
+        rates = {other: flips / votes.counts[other] for other, flips in self._outlines.items()}
         may_miss = _LEAST_FLIP_VOXELS + min(_MISSED_SHARE * found, _MOST_FLIP_ML / self.voxel_ml)
-        return max(outline / votes.counts[tile] * inverse_level, elsewhere / may_miss)
+        return max(excess * rates[tile] / (max(rates.values()) or 1), elsewhere / may_miss)
 
 
 def _flips(votes: UnevenVotes, tile: int) -> tuple[float, float]:

@@ -57,7 +57,7 @@ def mean_logits(
     shape, placement = source.image.shape[1:], source.placement
     kind: Callable[..., Votes] = Votes
     if effort == "fast" or deadline < math.inf:
-        kind = partial(UnevenVotes, planned=len(task.folds) * len(mirror_flips(config)))
+        kind = partial(UnevenVotes, folds=len(task.folds), mirrors=len(mirror_flips(config)))
     with task.stopwatch.stage("network"), tuned(task.backend, config.classes * shape.numel()):
         passes = Passes(
             source, tiling, guard, partial(kind, config.classes, watched, shape, tiling.boxes), task.progress

@@ -131,6 +131,8 @@ def _refine(dispatcher: _Dispatcher, plan: Plan, effort: Effort) -> None:
     while queue := sorted(e for e in map(entry, unfinished()) if effort == "full" or -e[1] >= 1):
         while queue:
             tile = heapq.heappop(queue)[-1]
+            if effort == "fast" and worker.doubt(tile) < 1:
+                continue  # Other tiles' passes have settled it meanwhile.
             if effort == "full" and dispatcher.fitting() >= plan.passes - sum(counts):
                 count = plan.passes_per_tile  # Everything fits, so the order no longer matters.
             elif effort == "fast" and counts[tile] < plan.folds:

@@ -11,6 +11,9 @@ from petlesion.engine.tiles import gaussian
 _UNSEEN_LOGIT = 20.0  # Given to the background where no tile was planned.
 # Until a tile's own passes show otherwise, they are taken to disagree by this much, in logits.
 _PRIOR_SPREAD = 2.0
+# Once every fold has run under a pair of opposite mirrors, most of the passes' errors have cancelled. This share of
+# their variance is left.
+_UNCANCELLED = 0.2
 
 
 def margin(logits: Tensor, label: int) -> Tensor:
@@ -82,10 +85,11 @@ class UnevenVotes(Votes):
         boxes: Sequence[Box],
         device: torch.device,
         *,
-        planned: int,
+        folds: int,
+        mirrors: int,
     ) -> None:
         super().__init__(classes, label, shape, boxes, device)
-        self.planned = planned  # Passes, for each tile.
+        self.folds, self.planned = folds, folds * mirrors
         # Of each tile's margin, over its passes so far.
         self.means, self.squared_deviations = (
             torch.empty((len(boxes), *self.gaussian.shape), dtype=torch.float16, device=device) for _ in range(2)
@@ -134,7 +138,9 @@ class UnevenVotes(Votes):
     def weighted_variance(self, squared_deviations: Tensor, weights: Tensor, done: int) -> Tensor:
         """Of a tile's mean of `done` passes around its mean of all, times the square of its weights."""
         spread = (squared_deviations.float() + _PRIOR_SPREAD**2).mul_(weights.square())  # The prior counts as a pass.
-        return spread.mul_((1 / done - 1 / self.planned) / done)
+        unpaired = done % (2 * self.folds)
+        share = (unpaired + _UNCANCELLED * (done - unpaired)) / done
+        return spread.mul_(share * (1 / done - 1 / self.planned) / done)
 
     def mean_logits(self) -> Tensor:
         unseen = self.tile_weights == 0  # As in `add`, before the first change.

@@ -93,6 +93,12 @@ def test_the_deadline_holds_under_a_severe_lasting_slowdown(change, factor):
     assert 230 - 3 * factor < machine.now <= 230
 
 
+def test_fast_effort_passes_over_a_tile_that_others_have_settled():
+    machine = Machine()
+    machine.doubt = lambda tile: (10 - tile) * (len(machine.log) < 10)
+    assert machine.schedule("fast").counts == (2, 1, 1, 1, 1, 1, 1, 1, 1)
+
+
 def test_fast_effort_follows_doubt_and_not_the_clock():
     doubts = (0, 0, 10, 0, 0, 1000, 0, 0, 0)
     quick, slow = Machine(lambda now: 0.001, doubts), Machine(lambda now: 1 + now, doubts)

@@ -1,17 +1,19 @@
 from functools import partial
 
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from petlesion.engine.doubt import Doubts
+from petlesion.engine.schedule import Plan
 from petlesion.engine.tiles import gaussian
 from petlesion.engine.votes import UnevenVotes, Votes, margin
 
 CPU = torch.device("cpu")
 TILE = (8, 4, 4)
 BOXES = [(slice(start, start + 8), slice(0, 4), slice(0, 4)) for start in (0, 4)]
-UNEVEN = partial(UnevenVotes, planned=48)
+UNEVEN = partial(UnevenVotes, folds=6, mirrors=8)
 
 
 def votes_of(passes_by_tile, kind=UNEVEN, visit=1):
@@ -60,7 +62,7 @@ def test_lesions_elsewhere_excuse_a_doubtful_speck_but_not_half_a_millilitre():
     def doubt(doubtful_voxels, lead_elsewhere, voxel_ml=0.036):
         here = torch.full((32, 32, 32), -20.0)
         here[0, 0, :doubtful_voxels] = -0.1
-        votes = UnevenVotes(2, 1, (64, 32, 32), boxes, CPU, planned=48)
+        votes = UnevenVotes(2, 1, (64, 32, 32), boxes, CPU, folds=6, mirrors=8)
         for tile, lead in enumerate([here, torch.full_like(here, lead_elsewhere)]):
             votes.add(tile, torch.stack([0 * lead, lead, lead, lead**2]), 1)
         return Doubts(voxel_ml).of(votes, 0)
@@ -71,12 +73,40 @@ def test_lesions_elsewhere_excuse_a_doubtful_speck_but_not_half_a_millilitre():
 
 
 def test_the_pooled_variance_is_that_of_the_blend_around_the_full_ensembles():
-    """Each voxel is one trial of passes that scatter by 2, as the prior expects."""
+    """Each voxel is one trial of 48 folds that scatter by 2, as the prior expects."""
     box = (slice(0, 32),) * 3
     passes = 2 * torch.randn(2, 48, 32, 32, 32, generator=torch.Generator().manual_seed(0))
-    votes = UnevenVotes(2, 1, (32, 32, 32), [box, box], CPU, planned=48)
+    votes = UnevenVotes(2, 1, (32, 32, 32), [box, box], CPU, folds=48, mirrors=1)
     for tile, visit in ((0, slice(0, 2)), (1, slice(0, 12)), (0, slice(2, 6))):
         leads = passes[tile, visit]
         votes.add(tile, torch.stack([0 * leads, leads, leads, leads**2]).sum(1), len(leads))
     errors = votes.by_tile / votes.tile_weights - passes.mean((0, 1))
     assert 0.95 < (votes.variances / votes.tile_weights**2).mean() / errors.var() < 1.05
+
+
+@pytest.mark.parametrize("done", [12, 24, 36])
+def test_the_variance_allows_for_errors_that_cancel_between_folds_and_opposite_mirrors(done):
+    """The three kinds of error have about the shares that they have in the demo's passes."""
+    generator, shape = torch.Generator().manual_seed(0), (16, 16, 16)
+    by_fold, odd, even = (torch.randn(6, pairs, *shape, generator=generator) for pairs in (1, 4, 4))
+    leads = torch.stack([1.4 * by_fold + 1.3 * sign * odd + 0.6 * even for sign in (1, -1)], 2).flatten(1, 2)
+    chosen = torch.stack([leads[Plan(1, [0], 6, 8).fold_and_mirror(0, index)] for index in range(done)])
+    votes = UNEVEN(2, 1, shape, [(slice(0, 16),) * 3], CPU)
+    votes.add(0, torch.stack([0 * chosen, chosen, chosen, chosen**2]).sum(1), done)
+    errors = chosen.mean(0) - leads.mean((0, 1))
+    assert 1 < (votes.variances / votes.tile_weights**2).mean() / errors.var() < 1.3
+
+
+def test_a_tile_that_has_had_all_its_passes_leaves_the_tolerance_to_the_others():
+    boxes = [(slice(start, start + 16), slice(0, 16), slice(0, 16)) for start in (0, 16)]
+    votes, doubts = UNEVEN(2, 1, (32, 16, 16), boxes, CPU), Doubts(voxel_ml=0.036)
+
+    def add(tile, doubtful_rows, passes):
+        lead = torch.full((16, 16, 16), 20.0)
+        lead[8, :doubtful_rows] = 0.1
+        votes.add(tile, passes * torch.stack([0 * lead, lead, lead, lead**2]), passes)
+
+    add(0, 16, 1), add(1, 2, 1)
+    assert doubts.of(votes, 0) > 1 > doubts.of(votes, 1)
+    add(0, 16, 47)
+    assert doubts.of(votes, 1) == Doubts(voxel_ml=0.036).of(votes, 1) < 1
