@@ -10,7 +10,7 @@ from scipy import ndimage
 from petlesion.lesions import hills
 from petlesion.lesions.edits import exclude
 from petlesion.lesions.map import LesionMap
-from petlesion.lesions.patch import Patch, joined_to
+from petlesion.lesions.patch import Patch, box_of, joined_to
 from petlesion.lesions.scribble import LEAST_RADIUS_MM, MOST_DEPTH_MM, Evidence, Scribble
 
 _MARGINS_MM = (50, 110)  # Of the patch around a click. The second is for a focus that does not fit the first.
@@ -81,7 +81,8 @@ def _missed_focus(near: Scribble, wide: Scribble) -> tuple[np.ndarray, bool]:
             break
     if focus is None or click.wrong_side[focus].mean() <= _LEAST_MISSED_SHARE:
         return np.empty(0, int), False
-    stands_alone = bool(click.wrong_side[ndimage.binary_dilation(focus)].all())
+    box = box_of(focus, margin=1)
+    stands_alone = bool(click.wrong_side[box][ndimage.binary_dilation(focus[box])].all())
     return click.patch.flat(joined_to(focus & click.wrong_side, click.seeds)), stands_alone
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from petlesion.lesions.patch import Patch, joined_to
+from petlesion.lesions.patch import Patch, box_of, joined_to
 
 _SMOOTHING_MM = 3.0  # Also turns a neck between two equally hot foci into a valley.
 _VALLEY = 1.15  # Two foci are apart if the lower peak is this many times the pass between them.
@@ -25,7 +25,7 @@ def smoothed(suv: np.ndarray, patch: Patch) -> np.ndarray:
 def own_hill(smooth: np.ndarray, within: np.ndarray, seeds: np.ndarray, patch: Patch) -> np.ndarray:
     """The part of `within` that no valley parts from the seeds."""
     within = joined_to(within, seeds)
-    (box,) = ndimage.find_objects(within.view(np.uint8))
+    box = box_of(within)
     steps = np.maximum(_VALLEY_STEP_MM // np.array(patch.grid.spacing_zyx), 1).astype(int).tolist()
     heights = ndimage.maximum_filter(np.where(within[box], smooth[box], 0), steps, origin=[-(n // 2) for n in steps])
     depth = -np.log(heights[tuple(slice(None, None, step) for step in steps)].clip(0.01))
@@ -41,9 +41,12 @@ def own_hill(smooth: np.ndarray, within: np.ndarray, seeds: np.ndarray, patch: P
 def hotter_organs(suv: np.ndarray, lesions: np.ndarray, level: float, patch: Patch) -> np.ndarray:
     """A lesion's own rim is not one of them."""
     is_hot = suv > max(_ORGAN_TIMES * level, _LEAST_ORGAN_SUV)
+    if np.count_nonzero(is_hot & ~lesions) * patch.grid.voxel_ml < _ORGAN_ML:
+        return np.zeros_like(is_hot)
     labels, _ = ndimage.label(is_hot & ~patch.within_mm(lesions, _RIM_MM))
     is_large = np.bincount(labels.ravel()) * patch.grid.voxel_ml >= _ORGAN_ML
-    return patch.within_mm(is_large[labels] & (labels > 0), _RIM_MM)
+    is_large[0] = False
+    return patch.within_mm(is_large.take(labels), _RIM_MM)
 
 
 def focus(

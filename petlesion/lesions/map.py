@@ -106,22 +106,24 @@ class LesionMap:
         flat = np.unique(flat)
         flat = flat[self.numbers_at(flat) == 0]
         # Each piece is at first a lesion of its own, with a number above all others.
-        apart = self.with_regions({}, connected_regions(flat, self.shape))
-        own, pairs = apart.numbers_at(flat), [np.empty((2, 0), int)]
+        pieces = LesionMap(self.grid, next_number=self.next_number).with_regions(
+            {}, connected_regions(flat, self.shape)
+        )
+        own, pairs = pieces.numbers_at(flat), [np.empty((2, 0), int)]
         for inside, beside in neighbours(flat, self.shape):
             touched = self.numbers_at(beside)
             pairs.append(np.stack([own[inside], touched])[:, touched > 0])
         first, second = np.hstack(pairs)
-        links = coo_array((np.ones(len(first), bool), (first, second)), shape=(apart.next_number,) * 2)
+        links = coo_array((np.ones(len(first), bool), (first, second)), shape=(pieces.next_number,) * 2)
         group_of = connected_components(links, directed=False)[1]
         groups = defaultdict(list)
         for number in np.union1d(own, second).tolist():
             groups[group_of[number]].append(number)
 
         changed: dict[int, Region] = {}
-        new = []
+        new, apart = [], {**self.regions, **pieces.regions}
         for numbers in groups.values():
-            whole = Region.of(np.sort(np.concatenate([apart.regions[n].flat for n in numbers]), kind="stable"))
+            whole = Region.of(np.sort(np.concatenate([apart[n].flat for n in numbers]), kind="stable"))
             if numbers[0] < self.next_number:
                 changed |= dict.fromkeys(numbers, EMPTY) | {numbers[0]: whole}
             else:

@@ -85,9 +85,18 @@ class Patch:
         return squares <= reach_mm**2
 
 
+def box_of(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
+    """The box around a mask's voxels, widened by `margin` voxels. An empty mask has an empty box."""
+    plane = mask.any(axis=0)
+    sides = map(np.flatnonzero, (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0)))
+    return tuple(slice(max(at[0] - margin, 0), at[-1] + 1 + margin) if len(at) else slice(0) for at in sides)
+
+
 def joined_to(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The seeds, and the parts of the mask that are connected to them."""
-    labels, count = ndimage.label(mask | seeds, _CONNECTED_18)
+    box = box_of(joined := mask | seeds)
+    labels, count = ndimage.label(joined[box], _CONNECTED_18)
     is_reached = np.zeros(count + 1, bool)
-    is_reached[labels[seeds]] = True
-    return is_reached[labels]
+    is_reached[labels[seeds[box]]] = True
+    joined[box] = is_reached.take(labels)
+    return joined

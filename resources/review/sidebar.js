@@ -28,6 +28,26 @@ function lesionRow(lesion) {
   return row;
 }
 
+/** @type {Map<string, HTMLElement>} The list's rows, by all that they are made from. */
+let shownRows = new Map();
+
+/** An edit leaves most rows as they were, and making all anew takes longer than a frame. @param {Lesion[]} lesions */
+function showLesions(lesions) {
+  const before = shownRows;
+  shownRows = new Map();
+  for (const lesion of lesions) {
+    const key = JSON.stringify({ ...lesion, runs: null });
+    shownRows.set(key, before.get(key) ?? lesionRow(lesion));
+  }
+  for (const [key, row] of before) if (!shownRows.has(key)) row.remove();
+  const list = byId("lesions");
+  let next = list.firstChild;
+  for (const row of shownRows.values()) {
+    if (row === next) next = row.nextSibling;
+    else list.insertBefore(row, next);
+  }
+}
+
 const showResult = remembered((/** @type {ResultState | undefined} */ result) => {
   const totals = result?.totals ?? {};
   const figures = [
@@ -42,9 +62,7 @@ const showResult = remembered((/** @type {ResultState | undefined} */ result) =>
     ...figures.map(([name, text]) => make("div", {}, make("dt", {}, name), make("dd", {}, text))),
   );
   byId("warnings").replaceChildren(...(result?.warnings ?? []).map((text) => make("li", {}, text)));
-  const rows = new DocumentFragment();
-  for (const lesion of result?.lesions ?? []) rows.append(lesionRow(lesion));
-  byId("lesions").replaceChildren(rows);
+  showLesions(result?.lesions ?? []);
   byId("no-lesions").hidden = result?.lesions.length !== 0;
 });
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Container
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,19 +13,23 @@ from petlesion.lesions.map import LesionMap
 from petlesion.lesions.region import Region
 from petlesion.results.result import Result
 
+_DRAWN = WeakKeyDictionary[Region, dict[str, Any]]()  # An edit leaves most lesions as they were.
+
 
 def result_state(result: Result) -> dict[str, Any]:
     """All but the lesions' runs. `version` is the same for the same content, in any tab and after any restart."""
     lesions, suv = result.map, result.link.pet_scan().pet.array
 
     def drawn(region: Region) -> dict[str, Any]:
-        hottest = (flat := region.flat)[suv.take(flat).argmax()]
-        return {
-            "digest": hashlib.sha256(region.edges.astype(np.int32).data).hexdigest(),
-            "hottest_zyx": list(map(int, np.unravel_index(hottest, suv.shape))),
-            "volume_ml": region.size * lesions.grid.voxel_ml,
-            "suv_max": float(suv.take(hottest)),
-        }
+        if region not in _DRAWN:
+            hottest = (flat := region.flat)[suv.take(flat).argmax()]
+            _DRAWN[region] = {
+                "digest": hashlib.sha256(region.edges.astype(np.int32).data).hexdigest(),
+                "hottest_zyx": list(map(int, np.unravel_index(hottest, suv.shape))),
+                "volume_ml": region.size * lesions.grid.voxel_ml,
+                "suv_max": float(suv.take(hottest)),
+            }
+        return _DRAWN[region]
 
     present = [vars(lesion) | drawn(lesions.regions[lesion.number]) | {"struck": False} for lesion in result.lesions]
     struck = [{"number": number, "struck": True} | drawn(region) for number, region in lesions.excluded.items()]
