@@ -10,6 +10,7 @@ _FLIP_SHARE = 0.011
 # Elsewhere a flip is a region missed. There a tile may flip a share of what was found, but only up to a small volume.
 _LEAST_FLIP_VOXELS, _MISSED_SHARE, _MOST_FLIP_ML = 0.1, 0.002, 0.025
 _SURE_DEVIATIONS = 5.0  # A voxel this far from the decision does not flip.
+_MEAN_DEVIATION = 0.8  # Of a normal variable, in standard deviations.
 
 
 class Doubts:
@@ -42,9 +43,31 @@ def _flips(votes: UnevenVotes, tile: int) -> tuple[float, float]:
     close = (lead.square() < _SURE_DEVIATIONS**2 * variance).nonzero(as_tuple=True)
     near, variance = _dilated(lead > 0)[close], variance[close]
     flipping = torch.erfc(lead[close].abs() / (2 * variance).sqrt()) / 2
-    own = votes.weighted_variance(votes.squared_deviations[tile][close], votes.gaussian[close], votes.counts[tile])
-    flips = flipping * (own / variance).clamp_(max=1)
-    return float((flips * near).sum()), float((flips * ~near).sum())
+    flips = flipping * _blame(votes, tile, close)
+    return max(float((flips * near).sum()), _swept(votes, tile)), float((flips * ~near).sum())
+
+
+def _swept(votes: UnevenVotes, tile: int) -> float:
+    """The volume, in voxels, that the outlines are expected to sweep between the voxels' centres.
+
+    Resampling shows such a move even if no voxel flips, which is how most small regions change.
+    """
+    box, swept = votes.boxes[tile], 0.0
+    lead, weights, variance = votes.by_tile[box], votes.tile_weights[box], votes.variances[box]
+    inside = lead > 0
+    for axis in range(3):
+        low = inside.diff(dim=axis).nonzero(as_tuple=True)
+        high = (*low[:axis], low[axis] + 1, *low[axis + 1 :])
+        slope = (lead[low] / weights[low] - lead[high] / weights[high]).abs()
+        move = (_MEAN_DEVIATION * variance[low].sqrt() / weights[low] / slope).clamp_(max=0.5)
+        swept += float((move * _blame(votes, tile, low)).sum())
+    return swept / 3  # The crossings along any one axis would give the whole volume.
+
+
+def _blame(votes: UnevenVotes, tile: int, voxels: tuple[Tensor, ...]) -> Tensor:
+    """The tile's share in the variance of these voxels of it."""
+    own = votes.weighted_variance(votes.squared_deviations[tile][voxels], votes.gaussian[voxels], votes.counts[tile])
+    return (own / votes.variances[votes.boxes[tile]][voxels].clamp(min=1e-30)).clamp_(max=1)
 
 
 def _dilated(mask: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Protocol
 
 from petlesion.core.options import Effort
@@ -110,8 +111,9 @@ def run_schedule(
         else:
             for tile in plan.cover:
                 dispatcher.bring(tile, 1, regardless=True)
-            for tile in range(plan.tiles):
-                dispatcher.bring(tile, 1)
+            # One pass can miss a lesion by far, so fast effort trusts no tile until a second has agreed.
+            for count, tile in product((1, 2) if effort == "fast" else (1,), range(plan.tiles)):
+                dispatcher.bring(tile, min(count, plan.passes_per_tile))
             _refine(dispatcher, plan, effort)
     except _OutOfTime:
         return PassCounts(tuple(dispatcher.counts), out_of_time=True)

@@ -95,8 +95,8 @@ def test_the_deadline_holds_under_a_severe_lasting_slowdown(change, factor):
 
 def test_fast_effort_passes_over_a_tile_that_others_have_settled():
     machine = Machine()
-    machine.doubt = lambda tile: (10 - tile) * (len(machine.log) < 10)
-    assert machine.schedule("fast").counts == (2, 1, 1, 1, 1, 1, 1, 1, 1)
+    machine.doubt = lambda tile: (10 - tile) * (len(machine.log) < 19)
+    assert machine.schedule("fast").counts == (4, 2, 2, 2, 2, 2, 2, 2, 2)
 
 
 def test_fast_effort_follows_doubt_and_not_the_clock():
@@ -105,5 +105,5 @@ def test_fast_effort_follows_doubt_and_not_the_clock():
     outcome = quick.schedule("fast")
     assert outcome == slow.schedule("fast")
     assert quick.log == slow.log
-    assert outcome.counts == (1, 1, 12, 1, 1, 48, 1, 1, 1)
+    assert outcome.counts == (2, 2, 12, 2, 2, 48, 2, 2, 2)
     assert not outcome.out_of_time

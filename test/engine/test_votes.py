@@ -97,6 +97,17 @@ def test_the_variance_allows_for_errors_that_cancel_between_folds_and_opposite_m
     assert 1 < (votes.variances / votes.tile_weights**2).mean() / errors.var() < 1.3
 
 
+@pytest.mark.parametrize(("spread", "is_in_doubt"), [(1.0, True), (0.01, False)])
+def test_a_small_lesions_outline_is_in_doubt_though_no_voxel_is_close_to_flipping(spread, is_in_doubt):
+    lead = torch.full((16, 16, 16), -3.0)
+    lead[7:9, 7:9, 7:9] = 3
+    leads = torch.stack([lead + 2 * spread, lead - 2 * spread] * (6 if is_in_doubt else 18))
+    votes = UNEVEN(2, 1, lead.shape, [(slice(0, 16),) * 3], CPU)
+    votes.add(0, torch.stack([0 * leads, leads, leads, leads**2]).sum(1), len(leads))
+    assert (lead.square() > 5**2 * votes.variances / votes.tile_weights**2).all()
+    assert (Doubts(voxel_ml=0.216).of(votes, 0) > 1) == is_in_doubt
+
+
 def test_a_tile_that_has_had_all_its_passes_leaves_the_tolerance_to_the_others():
     boxes = [(slice(start, start + 16), slice(0, 16), slice(0, 16)) for start in (0, 16)]
     votes, doubts = UNEVEN(2, 1, (32, 16, 16), boxes, CPU), Doubts(voxel_ml=0.036)
