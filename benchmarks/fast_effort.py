@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--yardstick", action="store_true", help="run the full-size network, not the small ones")
     arguments = parser.parse_args()
     logging.getLogger("petlesion").setLevel(logging.ERROR)  # The demo warns on every scan.
-    bodies = whole_bodies(range(4000, 4000 + arguments.simulated))  # The rule was tuned on others.
+    bodies = whole_bodies(range(5000, 5000 + arguments.simulated))  # The rule was tuned on others.
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.yardstick:
             bundle = write_bundle(Path(scratch, "yardstick"), STANDARD, yardstick.trained_folds(6))

@@ -1,12 +1,14 @@
 """Which tiles' remaining passes may still change the watched class's mask."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
 from petlesion.engine.votes import UnevenVotes
 
 # On and beside the regions found, this share of their voxels may be expected to flip in the whole scan.
-_FLIP_SHARE = 0.011
+_FLIP_SHARE = 0.009
 # Elsewhere a flip is a region missed. There a tile may flip a share of what was found, but only up to a small volume.
 _LEAST_FLIP_VOXELS, _MISSED_SHARE, _MOST_FLIP_ML = 0.1, 0.002, 0.025
 _SURE_DEVIATIONS = 5.0  # A voxel this far from the decision does not flip.
@@ -38,30 +40,25 @@ class Doubts:
 
 def _flips(votes: UnevenVotes, tile: int) -> tuple[float, float]:
     """The voxels that are expected to flip, on the outlines and elsewhere, as far as this tile is to blame."""
-    box = votes.boxes[tile]
-    lead, variance = votes.by_tile[box], votes.variances[box]  # Both lack the same division by the weights.
-    close = (lead.square() < _SURE_DEVIATIONS**2 * variance).nonzero(as_tuple=True)
-    near, variance = _dilated(lead > 0)[close], variance[close]
-    flipping = torch.erfc(lead[close].abs() / (2 * variance).sqrt()) / 2
-    flips = flipping * _blame(votes, tile, close)
-    return max(float((flips * near).sum()), _swept(votes, tile)), float((flips * ~near).sum())
+    lead, deviation = votes.estimate(tile)
+    close = (lead.abs() < _SURE_DEVIATIONS * deviation).nonzero(as_tuple=True)
+    flips = torch.special.ndtr(-lead[close].abs() / deviation[close]) * _blame(votes, tile, close)
+    near = _dilated(lead > 0)[close]
+    swept = sum(float((moves * _blame(votes, tile, voxels)).sum()) for voxels, moves in _moves(lead, deviation))
+    return max(float((flips * near).sum()), swept / 3), float((flips * ~near).sum())
 
 
-def _swept(votes: UnevenVotes, tile: int) -> float:
-    """The volume, in voxels, that the outlines are expected to sweep between the voxels' centres.
+def _moves(lead: Tensor, deviation: Tensor) -> Iterator[tuple[tuple[Tensor, ...], Tensor]]:
+    """For each axis, the voxels after which an outline crosses it, and how far that is expected to move, in voxels.
 
-    Resampling shows such a move even if no voxel flips, which is how most small regions change.
+    Resampling shows such moves even if no voxel flips, which is how most small regions change. Each of the three axes
+    alone sums to the volume swept.
     """
-    box, swept = votes.boxes[tile], 0.0
-    lead, weights, variance = votes.by_tile[box], votes.tile_weights[box], votes.variances[box]
     inside = lead > 0
     for axis in range(3):
         low = inside.diff(dim=axis).nonzero(as_tuple=True)
         high = (*low[:axis], low[axis] + 1, *low[axis + 1 :])
-        slope = (lead[low] / weights[low] - lead[high] / weights[high]).abs()
-        move = (_MEAN_DEVIATION * variance[low].sqrt() / weights[low] / slope).clamp_(max=0.5)
-        swept += float((move * _blame(votes, tile, low)).sum())
-    return swept / 3  # The crossings along any one axis would give the whole volume.
+        yield low, (_MEAN_DEVIATION * deviation[low] / (lead[low] - lead[high]).abs()).clamp_(max=0.5)
 
 
 def _blame(votes: UnevenVotes, tile: int, voxels: tuple[Tensor, ...]) -> Tensor:

@@ -135,6 +135,16 @@ class UnevenVotes(Votes):
         if not before:
             self.tile_weights[box] += self.gaussian
 
+    def estimate(self, tile: int) -> tuple[Tensor, Tensor]:
+        """Over a tile, the margin that `mean_logits` would give now, and its standard deviation.
+
+        The mean of the passes' own margins is lower, wherever they differ about the strongest rival.
+        """
+        box = self.boxes[tile]
+        lead = margin(self.sums[:, *box], self.label).sub_(self.by_pass[box]).div_(self.weights[box])
+        weights = self.tile_weights[box]
+        return lead.addcdiv_(self.by_tile[box], weights), self.variances[box].sqrt().div_(weights)
+
     def weighted_variance(self, squared_deviations: Tensor, weights: Tensor, done: int) -> Tensor:
         """Of a tile's mean of `done` passes around its mean of all, times the square of its weights."""
         spread = (squared_deviations.float() + _PRIOR_SPREAD**2).mul_(weights.square())  # The prior counts as a pass.

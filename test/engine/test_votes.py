@@ -108,6 +108,23 @@ def test_a_small_lesions_outline_is_in_doubt_though_no_voxel_is_close_to_flippin
     assert (Doubts(voxel_ml=0.216).of(votes, 0) > 1) == is_in_doubt
 
 
+def test_doubt_is_about_the_mask_that_the_mean_logits_give():
+    """Every pass has a rival above the lesion, but not the same one, so in their mean the lesion draws level."""
+    passes = torch.zeros(12, 3, *TILE)
+    passes[::2, 0], passes[1::2, 0] = 8, -8
+    passes[:, 2] = -passes[:, 0]
+    votes = votes_of([passes])
+    assert Doubts(voxel_ml=0.036).of(votes, 0) > 1
+
+
+@given(st.integers(1, 6), st.integers(1, 6))
+def test_a_tiles_estimate_is_the_margin_of_the_mean_logits(first_count, second_count):
+    torch.manual_seed(0)
+    votes = votes_of([3 * torch.randn(count, 5, *TILE) for count in (first_count, second_count)])
+    lead, _ = votes.estimate(1)
+    torch.testing.assert_close(lead, margin(votes.mean_logits(), 1)[BOXES[1]], atol=1e-4, rtol=0)
+
+
 def test_a_tile_that_has_had_all_its_passes_leaves_the_tolerance_to_the_others():
     boxes = [(slice(start, start + 16), slice(0, 16), slice(0, 16)) for start in (0, 16)]
     votes, doubts = UNEVEN(2, 1, (32, 16, 16), boxes, CPU), Doubts(voxel_ml=0.036)
