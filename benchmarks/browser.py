@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
@@ -28,7 +30,8 @@ def chromium() -> Iterator[Browser]:
 def review_command(folder: Path) -> Iterator[tuple[subprocess.Popen[str], str]]:
     """The running command, and the address that it printed. It is killed at the end."""
     command = [sys.executable, "-m", "petlesion", "review", str(folder), "--no-browser"]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
         try:
             assert process.stdout
             yield process, process.stdout.readline().strip()

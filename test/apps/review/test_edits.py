@@ -135,7 +135,7 @@ def test_a_killed_server_loses_nothing_and_the_next_writes_the_report(tabs, stud
         assert np.unique(saved(page, study)).tolist() == [0, 2]
         press(page, "Enter")
         server.send_signal(signal.SIGINT)
-        assert server.wait() == 0
+        assert server.wait(120) == 0
     assert record(study)["reviewed"] and "report.html" in record(study)["files"]
     assert f"{record(study)['totals']['volume_ml']:.1f}" in (study / "report.html").read_text()
 
