@@ -29,6 +29,11 @@ SUFFIXES = (".safetensors", ".pth")  # nnU-Net writes the first since 2.9, and p
 _STATE = "__nnunet_checkpoint_state__"  # The bytes of a JSON text, which refers to the other tensors by name.
 
 
+def find_checkpoint(fold: Path, name: str) -> Path | None:
+    """The file of that name, which needs no suffix."""
+    return next((path for suffix in ("", *SUFFIXES) if (path := fold / f"{name}{suffix}").is_file()), None)
+
+
 def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         checkpoint = _from_safetensors(path) if path.suffix == ".safetensors" else _from_pickle(path)

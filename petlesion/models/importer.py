@@ -13,7 +13,7 @@ from petlesion.core.errors import ModelError
 from petlesion.core.files import staged_folder
 from petlesion.engine.network import skeleton
 from petlesion.models.channels import check_channels
-from petlesion.models.checkpoints import SUFFIXES, read_checkpoint, weights_for
+from petlesion.models.checkpoints import SUFFIXES, find_checkpoint, read_checkpoint, weights_for
 from petlesion.models.manifest import Manifest, Member, WeightsFile, Zoom, first_problem
 from petlesion.models.mip_cnn import MipCnn
 from petlesion.models.plans import Json, reader_orientation, translate
@@ -102,9 +102,8 @@ def _checkpoints(folder: Path, source: Source) -> list[Path]:
 
 
 def _checkpoint(fold: Path, name: str) -> Path:
-    for suffix in ("", *SUFFIXES):
-        if (path := fold / f"{name}{suffix}").is_file():
-            return path
+    if path := find_checkpoint(fold, name):
+        return path
     present = ", ".join(_checkpoint_names(fold)) or "none"
     raise ModelError(f"{fold} has no {name} (it has {present}); choose other folds or files.")
 

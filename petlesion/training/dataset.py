@@ -127,6 +127,7 @@ def write_dataset(
         "labels": _classes(recipe),
         "numTraining": len(names),
         "file_ending": _ENDING,
+        "overwrite_image_reader_writer": "SimpleITKIO",  # The default turns to RAS, and the papers trained on LAS.
         "cases": {name: {"id": case.id, "fold": fold} for name, case, fold in zip(names, cases, folds, strict=True)},
     }
     (workspace.raw / "dataset.json").write_text(json.dumps(description, indent=1))

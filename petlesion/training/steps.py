@@ -39,7 +39,7 @@ def prepare(workspace: Workspace, recipe_json: str, *names: str) -> None:
 
 def train(workspace: Workspace, name: str, fold: str, device: str, gpus: str, start: str) -> None:
     """Train one fold: from its last checkpoint if it has one, or else from the checkpoint `start`, if any."""
-    begun = any(workspace.checkpoint(name, fold).parent.glob("*.pth"))
+    begun = any(workspace.checkpoint(name, fold, kind) for kind in ("latest", "best"))
     _run(
         name,
         fold,

@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 
 from petlesion.analysis.organs import open_organs
-from petlesion.core.errors import InputError
+from petlesion.core.errors import InputError, PetlesionError
 from petlesion.core.options import TRACERS, DeviceChoice
 from petlesion.engine.device import choose_backend
 from petlesion.models.checkpoints import read_checkpoint
@@ -119,7 +119,7 @@ class Training:
             for name in recipe.members:  # A first stage may have been trained before, for another recipe.
                 first = recipe.networks[name].previous
                 for fold in recipe.networks[first].folds if first else ():
-                    if first and space.checkpoint(first, fold).exists():
+                    if first and space.checkpoint(first, fold):
                         self._hand_on(space, first, fold)
 
     def _train_classifier(self) -> None:
@@ -136,9 +136,9 @@ class Training:
         space, threads = self.workspaces[tracer], max(1, _cores() // self.jobs)
         if not space.has(f"network-{name}", self._key(name)):
             raise InputError(f"{space.root} is not prepared for {name}; run the step prepare first.")
-        if not space.checkpoint(name, fold).exists():
+        if not space.checkpoint(name, fold):
             log.info("Training %s/%s/%s", tracer, name, fold)
-            start = space.checkpoint(name, "all").resolve() if self.recipe.trainer.warm_epochs and fold != "all" else ""
+            start = space.finished(name, "all").resolve() if self.recipe.trainer.warm_epochs and fold != "all" else ""
             space.run(
                 "train",
                 name,
@@ -149,6 +149,10 @@ class Training:
                 log_name=f"{name}-{fold}",
                 threads=threads,
             )
+            if not space.checkpoint(name, fold):  # On SIGUSR1, nnU-Net stops after the epoch, with status 0.
+                raise PetlesionError(
+                    f"The training of {tracer}/{name}/{fold} was stopped early; run it again to resume."
+                )
         if any(self.recipe.networks[member].previous == name for member in self.recipe.members):
             self._hand_on(space, name, fold)
 
@@ -160,10 +164,9 @@ class Training:
     def _source(self, space: Workspace, name: str, weight: float = 1) -> Source:
         recipe, network = self.recipe, self.recipe.networks[name]
         folds: Sequence[str] = network.folds
-        if unfinished := [fold for fold in folds if not space.checkpoint(name, fold).exists()]:
-            raise InputError(f"The step {space.root.name}/{name}/{unfinished[0]} is not finished; run it first.")
+        checkpoints = {fold: space.finished(name, fold) for fold in folds}
         if network.best_folds:
-            scores = {fold: read_checkpoint(space.checkpoint(name, fold))["_best_ema"] for fold in folds}
+            scores = {fold: read_checkpoint(path)["_best_ema"] for fold, path in checkpoints.items()}
             folds = ranked_folds(scores)[: network.best_folds]
         previous = self._source(space, network.previous) if network.previous else None
         return Source(

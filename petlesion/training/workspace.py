@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from petlesion.core.errors import InputError, PetlesionError
+from petlesion.models.checkpoints import find_checkpoint
 
 DATASET = "Dataset001_petlesion"
 TRAINER = "PetlesionTrainer"
@@ -35,8 +36,14 @@ class Workspace:
     def results(self, network: str) -> Path:
         return self.root / "results" / DATASET / f"{TRAINER}__{PLANS}__{configuration_name(network)}"
 
-    def checkpoint(self, network: str, fold: str) -> Path:
-        return self.results(network) / f"fold_{fold}" / "checkpoint_final.pth"
+    def checkpoint(self, network: str, fold: str, kind: str = "final") -> Path | None:
+        return find_checkpoint(self.results(network) / f"fold_{fold}", f"checkpoint_{kind}")
+
+    def finished(self, network: str, fold: str) -> Path:
+        """The final checkpoint, for a step that cannot do without it."""
+        if path := self.checkpoint(network, fold):
+            return path
+        raise InputError(f"The step {self.root.name}/{network}/{fold} is not finished; run it first.")
 
     def has(self, step: str, key: str = "") -> bool:
         """Whether a step is finished. `key` stands for its inputs, which must not have changed."""

@@ -1,12 +1,11 @@
-"""nnU-Net 2.9's checkpoints. With 2.9.2 first on the path, running this module writes the stored one anew."""
+"""nnU-Net 2.9's checkpoints, as it writes them itself."""
 
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from nnunetv2.utilities.checkpoints import save_checkpoint_file
 
 from benchmarks.stock_folder import stock_network, write_stock_folder
 from petlesion import ModelError
@@ -14,7 +13,6 @@ from petlesion.engine.spec import Architecture
 from petlesion.models.importer import Source, import_bundle
 from test.helpers import TINY, random_results
 
-STORED = Path(__file__).with_name("nnunet-2.9.2.safetensors")
 CONFIG = replace(TINY, architecture=Architecture("plain", (2, 3), ((3, 3, 3),) * 2, ((1,) * 3, (2,) * 3), (1, 1), (1,)))
 
 
@@ -34,7 +32,16 @@ def imported(results, name, **options):
 def results(tmp_path):
     """With an older training's .pth file beside the checkpoint."""
     folder = random_results(tmp_path / "new" / "results", CONFIG, folds=1)
-    shutil.copyfile(STORED, folder / "fold_0" / "checkpoint_final.safetensors")
+    checkpoint = {
+        "network_weights": counting_network().state_dict(),
+        "optimizer_state": {"state": {0: {"momentum_buffer": torch.ones(2)}}},
+        "logging": {"mean_fg_dice": [np.float32(0.5), np.float32("nan")]},
+        "_best_ema": np.float64(0.5),
+        "init_args": {"configuration": "only", "fold": 0, "device": torch.device("cuda")},
+        "trainer_name": "nnUNetTrainer",
+        "inference_allowed_mirroring_axes": CONFIG.mirror_axes,
+    }
+    save_checkpoint_file(checkpoint, str(folder / "fold_0" / "checkpoint_final.safetensors"))
     return folder
 
 
@@ -47,21 +54,7 @@ def test_it_gives_the_bundle_that_the_same_weights_give_as_pth(results, tmp_path
 
 
 def test_one_that_is_cut_short_is_refused(results):
-    (results / "fold_0" / "checkpoint_final.safetensors").write_bytes(STORED.read_bytes()[:-100])
+    path = results / "fold_0" / "checkpoint_final.safetensors"
+    path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(ModelError, match="is truncated"):
         imported(results, "bundle")
-
-
-if __name__ == "__main__":
-    from nnunetv2.utilities.checkpoints import save_checkpoint_file
-
-    checkpoint = {
-        "network_weights": counting_network().state_dict(),
-        "optimizer_state": {"state": {0: {"momentum_buffer": torch.ones(2)}}},
-        "logging": {"mean_fg_dice": [np.float32(0.5), np.float32("nan")]},
-        "_best_ema": np.float64(0.5),
-        "init_args": {"configuration": "only", "fold": 0, "device": torch.device("cuda")},
-        "trainer_name": "nnUNetTrainer",
-        "inference_allowed_mirroring_axes": CONFIG.mirror_axes,
-    }
-    save_checkpoint_file(checkpoint, str(STORED))

@@ -14,6 +14,7 @@ import torch
 import petlesion
 from benchmarks.measure import ROOT, dice
 from benchmarks.stock import stock_mask
+from petlesion.models.checkpoints import read_checkpoint
 from petlesion.training.workspace import Workspace
 from test.helpers import array, phantom
 
@@ -71,23 +72,24 @@ def trained(command, root, recipe, *more, work="work", scan=None):
 
 def test_a_killed_training_resumes_to_the_same_weights(command, root):
     assert command(*arguments(root, "unet-3d"), "--step", "prepare")[0] == 0
-    final = Workspace(root / "work" / "both").checkpoint("unet-3d", "all")
+    space = Workspace(root / "work" / "both")
     step = [sys.executable, "-m", "petlesion", *arguments(root, "unet-3d"), "--step", "both/unet-3d/all"]
     with subprocess.Popen(step, start_new_session=True) as process:
-        while not final.with_name("checkpoint_latest.pth").exists() and process.poll() is None:
+        while not space.checkpoint("unet-3d", "all", "latest") and process.poll() is None:
             time.sleep(0.01)
         os.killpg(process.pid, signal.SIGKILL)
-    assert not final.exists()
+    assert not space.checkpoint("unet-3d", "all")
+    latest = read_checkpoint(space.checkpoint("unet-3d", "all", "latest"))
+    assert latest["optimizer_state"]["param_groups"][0]["momentum"] == 0.95
     assert "not finished" in command(*arguments(root, "unet-3d"), "--step", "export")[2]
     assert trained(command, root, "unet-3d").provenance.passes_done
     assert (root / "work" / "both" / "unet-3d-all.log").read_text().count("Epoch 0\n") <= 1
-    checkpoint = torch.load(final, weights_only=False)
+    checkpoint = read_checkpoint(space.finished("unet-3d", "all"))
     assert len(checkpoint["logging"]["train_losses"]) == 3
-    assert checkpoint["optimizer_state"]["param_groups"][0]["momentum"] == 0.95
     assert all(
         command(*arguments(root, "unet-3d", "unbroken"), "--step", name)[0] == 0 for name in ("prepare", step[-1])
     )
-    unbroken = torch.load(Workspace(root / "unbroken" / "both").checkpoint("unet-3d", "all"), weights_only=False)
+    unbroken = read_checkpoint(Workspace(root / "unbroken" / "both").finished("unet-3d", "all"))
     torch.testing.assert_close(checkpoint["network_weights"], unbroken["network_weights"], rtol=0, atol=0)
 
 

@@ -1,6 +1,5 @@
 """The trainer that nnU-Net finds through `nnUNet_extTrainer`. Its settings come from the plans."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ class PetlesionTrainer(nnUNetTrainer):
 
     def _reseed(self) -> None:
         if self.settings["seed"] is not None:
-            place = f"{self.configuration_name}/{self.fold}/{self.local_rank}/{self.current_epoch}"
+            place = f"{self.configuration_name}/{self.fold}/{self.global_rank}/{self.current_epoch}"
             for_numpy, for_torch = np.random.SeedSequence([self.settings["seed"], *place.encode()]).generate_state(2)
             np.random.seed(for_numpy)
             torch.manual_seed(for_torch)
@@ -68,12 +67,6 @@ class PetlesionTrainer(nnUNetTrainer):
         transforms = self.get_validation_transforms(scales, **labels)
         transforms.transforms.insert(0, MirrorTransform(allowed_axes=mirror_axes))
         return transforms
-
-    def save_checkpoint(self, filename: str) -> None:
-        """Whole or not at all, so that a kill leaves the last one to resume from."""
-        super().save_checkpoint(f"{filename}.partial")
-        if self.local_rank == 0:
-            Path(f"{filename}.partial").replace(filename)
 
     def run_training(self) -> None:
         super().run_training()
