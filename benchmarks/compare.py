@@ -22,7 +22,7 @@ _OUR_RUNS = {
     "int8": ["--precision", "int8"],
     "cpu": ["--device", "cpu"],
 }
-_STOCK_RUNS = {"stock": {}, "stock-allocator": _KEEP_FREED_MEMORY}
+_STOCK_RUNS = {"stock": {}, "stock-allocator": _KEEP_FREED_MEMORY, "stock-streaming": {}}
 
 
 def _arguments() -> argparse.Namespace:
@@ -42,13 +42,13 @@ def _arguments() -> argparse.Namespace:
     return arguments
 
 
-def _stock_settings(bundle: Path, tracer: str, device: str, folder: Path) -> str:
+def _stock_settings(bundle: Path, tracer: str, device: str, folder: Path) -> dict[str, object]:
     (member,) = load_model(bundle).manifest.members("psma" if tracer == "psma" else "fdg")
     config = member.configuration
     if not folder.exists():
         write_member(folder, bundle, member)
     settings = {"channels": config.channels, "crop_suv": config.crop_suv, "lesion_label": config.lesion_label}
-    return json.dumps(settings | {"folder": str(folder), "orientation": member.orientation, "device": device})
+    return settings | {"folder": str(folder), "orientation": member.orientation, "device": device}
 
 
 def compare(arguments: argparse.Namespace, scratch: Path) -> None:
@@ -94,7 +94,8 @@ def compare(arguments: argparse.Namespace, scratch: Path) -> None:
             command += _OUR_RUNS[name]
         else:
             settings = _stock_settings(bundle, tracer, arguments.device, scratch / "stock")
-            command = ["-m", "benchmarks.stock", pet, ct, output, settings]
+            settings["streaming"] = name == "stock-streaming"
+            command = ["-m", "benchmarks.stock", pet, ct, output, json.dumps(settings)]
         measured = measure(command, _STOCK_RUNS.get(name, {}), gpu=arguments.device == "cuda")
         record = json.loads((output / "result.json").read_bytes())
         tracer = record.get("tracer") or tracer

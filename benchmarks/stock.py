@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -31,14 +32,17 @@ def stock_mask(
     orientation: str = "LAS",
     device: str = "cpu",
     previous_mask: sitk.Image | None = None,
+    streaming: bool = False,
     marks: dict[str, float] | None = None,
 ) -> sitk.Image:
-    """The lesion mask on the PET's grid. `marks` receives the time at which each stage ended."""
+    """The lesion mask on the PET's grid. `marks` receives the time at which each stage ended.
+
+    `streaming` is as in `nnUNetv2_predict_streaming`. Its stages overlap, so they all count as the network.
+    """
     marks = {} if marks is None else marks
-    predictor = nnUNetPredictor(device=torch.device(device), allow_tqdm=False)
+    predictor = _predictor_class(streaming)(device=torch.device(device), allow_tqdm=False)
     folds = sorted(path.name.removeprefix("fold_") for path in Path(folder).glob("fold_*"))
     predictor.initialize_from_trained_model_folder(str(folder), folds)
-    plans, configuration = predictor.plans_manager, predictor.configuration_manager
     marks["load"] = time.monotonic()
 
     turned = sitk.DICOMOrient(pet, orientation)
@@ -53,36 +57,49 @@ def stock_mask(
     sources = [(name, arrays[name.removesuffix("-window")][box]) for name in channels]
     data = np.stack([values.clip(*_WINDOWS[name]) if name in _WINDOWS else values for name, values in sources])
     first = None if previous_mask is None else sitk.GetArrayFromImage(sitk.DICOMOrient(previous_mask, orientation))
-    data, labels, properties = configuration.preprocessor_class(verbose=False).run_case_npy(
-        data,
-        None if first is None else first[box][None].astype(np.int8),
-        {"spacing": turned.GetSpacing()[::-1]},
-        plans,
-        configuration,
-        predictor.dataset_json,
-    )
-    if first is not None:
-        data = np.vstack([data, convert_labelmap_to_one_hot(labels[0], [1], data.dtype)])
-    marks["preprocess"] = time.monotonic()
-
-    logits = predictor.predict_logits_from_preprocessed_data(torch.from_numpy(data)).cpu()
-    marks["network"] = time.monotonic()
+    properties = {"spacing": turned.GetSpacing()[::-1]}
+    if streaming:
+        labels = predictor.predict_single_npy_array_streaming(data, properties)
+        marks["network"] = time.monotonic()
+    else:
+        labels = _labels(predictor, data, None if first is None else first[box], properties, marks)
 
     mask = np.zeros(arrays["pet"].shape, np.uint8)
-    mask[box] = lesion_label == convert_predicted_logits_to_segmentation_with_correct_shape(
-        logits,
-        plans,
-        configuration,
-        predictor.label_manager,
-        properties,
-        num_threads_torch=torch.get_num_threads(),
-    )
+    mask[box] = labels == lesion_label
     image = sitk.GetImageFromArray(mask)
     image.CopyInformation(turned)
     stored = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(pet.GetDirection())
     image = sitk.DICOMOrient(image, stored)
     marks["export"] = time.monotonic()
     return image
+
+
+def _predictor_class(streaming: bool) -> Any:
+    if not streaming:
+        return nnUNetPredictor
+    from nnunetv2.inference.predict_streaming import nnUNetPredictorStreaming
+
+    return nnUNetPredictorStreaming
+
+
+def _labels(
+    predictor: Any, data: np.ndarray, first: np.ndarray | None, properties: dict[str, Any], marks: dict[str, float]
+) -> np.ndarray:
+    """`first` is the mask from a cascade's first stage."""
+    plans, configuration = predictor.plans_manager, predictor.configuration_manager
+    previous = None if first is None else first[None].astype(np.int8)
+    data, resampled, properties = configuration.preprocessor_class(verbose=False).run_case_npy(
+        data, previous, properties, plans, configuration, predictor.dataset_json
+    )
+    if first is not None:
+        data = np.vstack([data, convert_labelmap_to_one_hot(resampled[0], [1], data.dtype)])
+    marks["preprocess"] = time.monotonic()
+
+    logits = predictor.predict_logits_from_preprocessed_data(torch.from_numpy(data)).cpu()
+    marks["network"] = time.monotonic()
+    return convert_predicted_logits_to_segmentation_with_correct_shape(
+        logits, plans, configuration, predictor.label_manager, properties, num_threads_torch=torch.get_num_threads()
+    )
 
 
 def main(pet: str, ct: str, output: str, settings: str) -> None:
