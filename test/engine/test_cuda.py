@@ -7,10 +7,16 @@ import torch
 
 import petlesion
 from benchmarks.measure import dice
+from benchmarks.stock_folder import stock_network
+from petlesion.engine.device import choose_backend
+from petlesion.engine.host import tuned
+from petlesion.engine.kernels.layers import channels_last
+from petlesion.engine.kernels.norms import GpuNorm
+from petlesion.engine.network import build, forward
 from petlesion.engine.passes import Passes
 from petlesion.models.importer import Source, import_bundle
 from petlesion.simulator import simulate
-from test.helpers import TINY, needs_data, needs_gpu, phantom, random_results, real_scan
+from test.helpers import PLAIN, TINY, needs_data, needs_gpu, phantom, random_results, real_scan
 
 pytestmark = needs_gpu
 
@@ -23,7 +29,7 @@ def test_the_demo_agrees_with_the_cpu(demo_model, precision, least, effort):
     gpu = petlesion.segment(pet, ct, model=demo_model, precision=precision, effort=effort)
     cpu = petlesion.segment(pet, ct, model=demo_model, device="cpu", precision="fp32", effort=effort)
     assert gpu.provenance.device.startswith("cuda")
-    assert cpu.lesions
+    assert cpu.lesions and gpu.warnings == cpu.warnings
     assert dice(gpu.mask, cpu.mask) >= least
 
 
@@ -32,6 +38,34 @@ def test_a_real_scan_agrees_with_the_cpu(reference_model):
     scan = real_scan("sarcoma/sts_002")
     cpu = petlesion.segment(*scan, model=reference_model, device="cpu", precision="fp32")
     assert dice(petlesion.segment(*scan, model=reference_model).mask, cpu.mask) >= 0.99
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32])
+@pytest.mark.parametrize("shape", [(32, 128, 128, 128), (6, 101, 127, 31), (320, 4, 4, 4), (32, 400, 400)])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 50), (1e-3, 0), (5000, 30_000)])
+@torch.inference_mode()
+def test_the_norm_of_a_tile_that_is_mostly_air(dtype, shape, scale, offset):
+    """Up to the largest values that fp16 holds, and with a mean far above the spread."""
+    torch.manual_seed(0)
+    features = torch.randn(2, *shape, device="cuda")
+    features[..., : 3 * shape[-1] // 4] = 0.5
+    features = channels_last((features * scale + offset).clamp(max=65_000).to(dtype))
+    stock = torch.nn.InstanceNorm3d(shape[0], affine=True, device="cuda")
+    result, exact = GpuNorm(stock, slope=1)(features), torch.nn.functional.instance_norm(features.double())
+    assert (result - exact).norm() / exact.norm() < 1e-3
+
+
+@pytest.mark.parametrize("kind", ["plain", "residual"])
+@pytest.mark.parametrize(("precision", "most"), [("auto", 0.01), ("fp32", 1e-4)])
+def test_the_tuned_layers_agree_with_stocks_in_fp64(kind, precision, most):
+    config = replace(TINY, tile=(24, 40, 28), architecture=replace(PLAIN, kind=kind, features=(6, 20, 32)))
+    stock, backend = stock_network(config), choose_backend("cuda", precision)
+    tiles = torch.randn(2, config.inputs, *config.tile)
+    with tuned(backend):
+        result = forward(build(config, lambda _: dict(stock.named_parameters()), backend), backend, tiles).cpu()
+    exact = stock.double()(tiles.double())
+    exact = exact - exact[:, :1]
+    assert (result - exact).norm() / exact.norm() < most
 
 
 @pytest.fixture

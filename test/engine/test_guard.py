@@ -12,7 +12,7 @@ from petlesion.analysis.run import Run, warm_up
 from petlesion.core.options import Options
 from petlesion.engine import ensemble, export, folds
 from petlesion.engine.doubt import Doubts
-from petlesion.engine.kernels import convolutions, private
+from petlesion.engine.kernels import convolutions
 from petlesion.engine.kernels.layers import Head
 from petlesion.engine.passes import Passes
 from petlesion.engine.votes import UnevenVotes
@@ -91,9 +91,9 @@ def raising(error, calls=None):
     ("owner", "name", "fault"),
     [
         (convolutions, "_on_gpu", lambda call, result: result.roll(1, -1) if call % 5 == 0 else result),
-        (private, "batch_norm_without_cudnn", lambda call, result: result * 1.05),
-        (private, "batch_norm_without_cudnn", lambda call, result: result * torch.nan),
-        (private, "batch_norm_without_cudnn", raising(AttributeError("torch has no such operator"))),
+        (torch.nn.functional, "batch_norm", lambda call, result: result * 1.05),
+        (torch.nn.functional, "batch_norm", lambda call, result: result * torch.nan),
+        (torch.nn.functional, "batch_norm", raising(AttributeError("torch has no such operator"))),
         (convolutions, "_on_gpu", raising(RuntimeError("cuDNN error: CUDNN_STATUS_NOT_SUPPORTED"), {20})),
     ],
 )

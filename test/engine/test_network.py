@@ -17,7 +17,7 @@ from benchmarks.stock_folder import stock_network
 from petlesion.engine.device import HOST, Backend
 from petlesion.engine.kernels import matmul, winograd, winograd_z
 from petlesion.engine.kernels.convolutions import Conv
-from petlesion.engine.kernels.joins import FusedJoin
+from petlesion.engine.kernels.joins import FusedJoin, Join
 from petlesion.engine.kernels.layers import AveragePool, channels_last
 from petlesion.engine.kernels.norms import CpuNorm
 from petlesion.engine.kernels.private import cpu_has_bf16
@@ -74,6 +74,19 @@ def test_the_fused_join_differs_from_stock_by_a_constant_a_channel(axes, has_bia
     result = FusedJoin(upsample, conv, make, make)([skip, channels_last(low)])
     difference = (result - conv(torch.cat((upsample(low), skip), 1))).transpose(0, 1).flatten(1)
     assert (difference.amax(1) - difference.amin(1)).max() < 1e-5
+
+
+@given(st.lists(AXIS, min_size=2, max_size=3), st.booleans(), st.integers(1, 8), st.sampled_from(["bfloat16", "float"]))
+@torch.inference_mode()
+def test_the_join_puts_the_skip_beside_stocks_upsampling(axes, has_bias, channels, precision):
+    sizes, strides, _ = zip(*axes, strict=True)
+    torch.manual_seed(0)
+    upsample = (nn.ConvTranspose2d, nn.ConvTranspose3d)[len(axes) - 2](5, channels, strides, strides, bias=has_bias)
+    upsampled, dtype = upsample(low := torch.randn(2, 5, *sizes)), getattr(torch, precision)
+    skip = torch.randn_like(upsampled).to(dtype)
+    result = Join(upsample.to(dtype), nn.Identity())([channels_last(skip), channels_last(low.to(dtype))])
+    assert torch.equal(result[:, channels:], skip) and channels_last(result) is result
+    torch.testing.assert_close(result[:, :channels].float(), upsampled, rtol=0, atol=8 * torch.finfo(dtype).eps)
 
 
 @given(st.lists(AXIS, min_size=2, max_size=3), st.integers(1, 2000))

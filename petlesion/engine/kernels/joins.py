@@ -13,16 +13,34 @@ from petlesion.engine.kernels.layers import channels_last
 
 MakeConv = Callable[[Tensor, Sequence[int], Sequence[int]], nn.Module]  # From a weight, a stride and a padding.
 
+# By their size in bytes. A strided copy on a GPU takes about as long for a large element as for a small one.
+_WORDS = {2: torch.int16, 4: torch.int32, 8: torch.int64, 16: torch.complex128}
+
 
 class Join(nn.Module):
-    """Takes its inputs off the end of `stack`, so that each is freed as soon as it is used."""
+    """Takes its inputs off the end of `stack`, so that each is freed as soon as it is used.
+
+    The upsampling's kernel is as wide as its stride, so it is one matrix product that gives each voxel's whole block.
+    """
 
     def __init__(self, upsample: Any, conv: nn.Module) -> None:
         super().__init__()
-        self.upsample, self.conv = upsample, conv
+        self.stride, self.conv = upsample.stride, conv
+        self.weight = upsample.weight.movedim(1, -1).flatten(1).T
+        self.bias = None if upsample.bias is None else upsample.bias.repeat(math.prod(self.stride))
 
     def forward(self, stack: list[Tensor]) -> Tensor:
-        return self.conv(torch.cat((self.upsample(stack.pop()), stack.pop()), 1))
+        blocks = functional.linear(stack.pop().movedim(1, -1).flatten(0, -2), self.weight, self.bias)
+        skip = stack.pop().movedim(1, -1)
+        joined = skip.new_empty(*skip.shape[:-1], 2 * skip.shape[-1])
+        word = _WORDS[math.gcd(skip.shape[-1] * skip.itemsize, max(_WORDS))]
+        upsampled, beside = joined.view(word).chunk(2, -1)
+        for axis, step in enumerate(self.stride, 1):
+            upsampled = upsampled.unflatten(axis, (-1, step)).movedim(axis + 1, -2)
+        upsampled.copy_(blocks.ravel().view(word).view(upsampled.shape))
+        beside.copy_(skip.ravel().view(word).view(beside.shape))
+        del blocks, skip
+        return self.conv(joined.movedim(-1, 1))
 
 
 class FusedJoin(nn.Module):

@@ -30,9 +30,17 @@ class Norm(nn.Module):
 
 
 class GpuNorm(Norm):
+    """CUDA's group norm is channels-first only, but a batch norm over one sample is the same function.
+
+    torch hands it to cuDNN as CUDNN_BATCHNORM_SPATIAL_PERSISTENT. By cuDNN's manual, that mode overflows sooner than
+    others only with the channels first, and then gives NaN or infinity, which `engine/guard.py` looks for.
+    """
+
     def forward(self, features: Tensor) -> Tensor:
-        # CUDA's group norm is channels-first only, but a batch norm over one sample is the same function.
-        samples = [private.batch_norm_without_cudnn(one, self.weight, self.bias, self.eps) for one in features.split(1)]
+        samples = [
+            functional.batch_norm(sample, None, None, self.weight, self.bias, training=True, eps=self.eps)
+            for sample in features.split(1)
+        ]
         return self.activated(samples[0] if len(samples) == 1 else torch.cat(samples))
 
 

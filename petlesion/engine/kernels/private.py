@@ -66,12 +66,3 @@ def normalise_in_place(values: Tensor, gain: Tensor, shift: Tensor) -> None:
     """Multiply and add by channel, the second axis, in one pass."""
     outputs = values, gain.new_empty(0), gain.new_empty(0)
     torch.native_batch_norm(values, gain, shift, gain * 0, torch.ones_like(gain), False, 0.0, 0.0, out=outputs)
-
-
-def batch_norm_without_cudnn(sample: Tensor, weight: Tensor, bias: Tensor, eps: float) -> Tensor:
-    """By torch's own kernel, which sums in fp32 and keeps the channels last.
-
-    For that layout `torch.batch_norm` asks cuDNN for CUDNN_BATCHNORM_SPATIAL_PERSISTENT, which can overflow, and never
-    asks whether it did (getCudnnBatchNormMode in ATen's native/cudnn/BatchNorm.cpp).
-    """
-    return torch.native_batch_norm(sample, weight, bias, None, None, True, 0.0, eps)[0]
