@@ -159,4 +159,5 @@ def _largest_distance(points: np.ndarray) -> float | None:
         from scipy.spatial import ConvexHull
 
         points = points[ConvexHull(points, qhull_options="QJ").vertices]
-    return max(float(np.linalg.norm(points - point, axis=1).max()) for point in points)
+    blocks = np.array_split(points, len(points) // 64 + 1)
+    return max(float(np.linalg.norm(points - block[:, None], axis=2).max()) for block in blocks)

@@ -16,6 +16,7 @@ from petlesion.scans.label_table import label_table
 from petlesion.scans.volume import Volume
 
 _LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0])
+_SLAB = 8  # Slices.
 
 
 def write_nifti(
@@ -34,8 +35,12 @@ def write_nifti(
     image.header["descrip"] = description
     if names:
         image.header.extensions.append(label_table(names))
+    image.header.set_slope_inter(1, 0)
     with igzip.IGzipFile("", "wb", compresslevel=1, fileobj=stream, mtime=0) as packed:
-        image.to_stream(packed)
+        image.header.write_to(packed)
+        # nibabel would copy slice after slice while it holds the interpreter, and so stall the other threads.
+        for start in range(0, len(volume.array), _SLAB):
+            packed.write(np.ascontiguousarray(volume.array[start : start + _SLAB], image.get_data_dtype()).data)
 
 
 def write_image(
