@@ -62,6 +62,6 @@ def _run(name: str, fold: str, device: str, **options: object) -> None:
         run_training(DATASET, configuration_name(name), fold, TRAINER, PLANS, device=torch.device(device), **options)
 
 
-if __name__ == "__main__":
+def main() -> None:
     root, step, *arguments = sys.argv[1:]
     globals()[step](Workspace(Path(root)), *arguments)

@@ -70,7 +70,15 @@ class Workspace:
         if step != "train":  # Other steps read it as a number of threads, which cannot be 0.
             environment["nnUNet_n_proc_DA"] = str(min(threads, 16))
         log = root / f"{log_name}.log"
-        command = [sys.executable, "-m", "petlesion.training.steps", str(root), step, *arguments]
+        # With -m, each worker of nnU-Net's many pools would import that module again, and torch with it.
+        command = [
+            sys.executable,
+            "-c",
+            "from petlesion.training.steps import main; main()",
+            str(root),
+            step,
+            *arguments,
+        ]
         with log.open("a") as stream:
             status = subprocess.run(command, env=environment, stdout=stream, stderr=stream, check=False).returncode
         if status:
