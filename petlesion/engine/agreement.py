@@ -11,7 +11,7 @@ def difference(found: Tensor, expected: Tensor) -> float:
     """The RMS error over the expected logits' standard deviation within a class, or over 1 if that is less."""
     errors, variances = [], []
     for ours, theirs in zip(found.unbind(1), expected.unbind(1), strict=True):  # A class at a time takes little memory.
-        values = theirs.to(ours.device).float()
-        errors.append((ours.float() - values).square_().mean())
+        values = theirs.cpu().float()
+        errors.append((ours.cpu().float() - values).square_().mean())
         variances.append((values - values.mean()).square_().mean())
     return float((torch.stack(errors).mean() / torch.stack(variances).mean().clamp(min=1)).sqrt())
